@@ -15,6 +15,7 @@ type overview struct {
 	Decision result.Decision
 	Shares   []share
 	Impls    []string
+	Courses  []course
 	Rows     []*row
 	Findings []finding
 	Caveats  []caveats
@@ -83,6 +84,7 @@ func newOverview(r *result.Result) *overview {
 		v.Data.Verdicts = append(v.Data.Verdicts, r.Runs[i].Verdict)
 	}
 	groups := result.Groups(r)
+	v.Courses = coursesOf(groups, index)
 	rows := map[string]*row{}
 	for n, g := range groups {
 		if rows[g.Label] == nil {
