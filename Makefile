@@ -1,6 +1,9 @@
 # make run ARGS='ovs/restart --impl l2pop'   run scenarios
 # make test, make test-full                  run the tests; the second adds the slow ones
-# make build, make lint, make deps
+# make test-race                             run the lab tests under the race detector
+# make soak ARGS='idle=30 kills'             count wrong verdicts and errors; see docs/steadiness.md
+# make dist                                  build the binaries and packages of a release
+# make build, make lint, make fuzz, make deps
 
 # The same settings for every go command, so that dependencies compile once.
 export CGO_ENABLED := 0
@@ -8,7 +11,10 @@ export GOFLAGS := $(sort $(GOFLAGS) -trimpath -buildvcs=false)
 
 MODULE := github.com/reconverge/reconverge
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS_VERSION = -X $(MODULE)/runner/internal/cli.version=$(VERSION)
+ARCHES ?= amd64 arm64
 PACKAGES ?= ./...
+FUZZ_TIME ?= 10s
 TEST_TIMEOUT ?= 30m
 
 LINT_VERSION := v2.15.0
@@ -18,10 +24,14 @@ GOLANGCI_LINT ?= $(LINT_DIR)/golangci-lint
 lab_works = [ "$$(id -u)" = 0 ] || bin/reconverge doctor >/dev/null 2>&1
 why_sudo = echo "The lab needs root on this machine ('bin/reconverge doctor' says why), so using sudo." >&2
 
-.PHONY: build run test test-full lint vet deps clean
+.PHONY: build dist run test test-full test-race soak fuzz lint vet deps clean
 
 build:
-	go build -ldflags '-X $(MODULE)/runner/internal/cli.version=$(VERSION)' -o bin/reconverge .
+	@command -v go >/dev/null || { echo "Go is not on the PATH. docs/install.md says which is needed." >&2; exit 1; }
+	go build -ldflags '$(LDFLAGS_VERSION)' -o bin/reconverge .
+
+dist: build
+	scripts/dist '$(VERSION)' '$(LDFLAGS_VERSION)' $(ARCHES)
 
 # Root's part of "make run": the run, and then, even after Ctrl-C, giving what it
 # wrote to the user. A folder that is not the user's, such as /tmp, is left alone.
@@ -51,16 +61,34 @@ run: build
 
 # One package at a time: two labs would compete for the CPU and spoil each other's
 # times. No cached results: they depend on programs that go does not track.
-test test-full: build
+test test-full test-race: build
 	@scripts/deps test impl
 	@if $(lab_works); then set --; else \
 		$(why_sudo); \
-		set -- -exec "sudo --preserve-env=CI,JUNIT_XSD,RECONVERGE_FULL,CGO_ENABLED,GOFLAGS env 'PATH=$$PATH'"; \
+		set -- -exec "sudo --preserve-env=CI,JUNIT_XSD,RECONVERGE_FULL,CGO_ENABLED,GOFLAGS,GORACE env 'PATH=$$PATH'"; \
 	fi; \
-	set -x; go test "$$@" -p 1 -count 1 -timeout $(TEST_TIMEOUT) $(PACKAGES)
+	set -x; $(TEST_ENV) go test "$$@" -p 1 -count 1 -timeout $(TEST_TIMEOUT) $(PACKAGES) $(ARGS)
 
 test-full: export RECONVERGE_FULL := 1
 test-full: TEST_TIMEOUT := 4h
+
+# The test binary is also the sandbox and the reference programs. A sandbox is ended
+# by a kill, so it must stop at its first race for that to reach the logs.
+test-race: TEST_ENV := CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' GORACE='halt_on_error=1 atexit_sleep_ms=0'
+test-race: TEST_TIMEOUT := 2h
+
+soak: build
+	@scripts/deps lab
+	go build -o bin/soak ./runner/internal/soak
+	@if $(lab_works); then set --; else $(why_sudo); set -- sudo; fi; exec "$$@" bin/soak $(ARGS)
+
+# go takes one fuzz test at a time.
+fuzz:
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' "$$dir"/*.go); do \
+			echo "== $$name"; go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) "$$dir"; \
+		done; \
+	done
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(PACKAGES)
