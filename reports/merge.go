@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/reconverge/reconverge/reports/internal/result"
 )
 
 // Merge creates a result folder with the runs and evidence of one or more others, for the caller
@@ -17,7 +19,7 @@ import (
 // A job that is in several sources becomes further repeats.
 //
 // Before it writes anything it refuses two builds under one name, the same result twice, and a set
-// of shards with one missing or doubled.
+// of shards with one missing, doubled, or run on another datapath or runtime.
 func Merge(dir string, sources ...*Stored) (*Folder, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("no result folder to merge")
@@ -81,6 +83,12 @@ func checkShards(sources []*Stored) error {
 		first = cmp.Or(first, s)
 		if of := first.Result.Shard.Of; shard.Of != of {
 			return fmt.Errorf("%s is one of %d shards, but %s is one of %d", first.dir, of, s.dir, shard.Of)
+		}
+		if a, b := first.Result.Datapath, s.Result.Datapath; a != b {
+			return fmt.Errorf("%s ran on the %s datapath, but %s on the %s datapath: give every shard the same --datapath", first.dir, a, s.dir, b)
+		}
+		if a, b := result.Runtime(first.Result), result.Runtime(s.Result); a != b {
+			return fmt.Errorf("%s ran with the runtime %s, but %s with %s: give every shard the same --runtime", first.dir, a, s.dir, b)
 		}
 		if shard.Whole != first.Result.Shard.Whole {
 			return fmt.Errorf("%s and %s are not shards of one command: they were split from different jobs", first.dir, s.dir)
@@ -156,6 +164,7 @@ func mergeHeaders(sources []*Stored) Result {
 		Started:  sources[0].Result.Started,
 		Command:  []string{"reconverge", "report"},
 		Datapath: all(func(r *Result) string { return r.Datapath }),
+		Runtime:  all(result.Runtime),
 		Kernel:   all(func(r *Result) string { return r.Kernel }),
 		Harness: Component{
 			Name:    all(func(r *Result) string { return r.Harness.Name }),

@@ -69,6 +69,8 @@ func TestMergeRefusesWhatWouldMislead(t *testing.T) {
 		"hold the same runs":          {whole, whole},
 		"shard 2 of 2 is missing":     {first},
 		"shard 1 of 2 is there twice": {first, second, stored(t, 4, a, shard(1, 2))},
+		"the same --datapath":         {first, stored(t, 7, b, func(r *reports.Result) { shard(2, 2)(r); r.Datapath = "kernel" })},
+		"the same --runtime":          {first, stored(t, 8, b, func(r *reports.Result) { shard(2, 2)(r); r.Runtime = "docker" })},
 		"is one of 3":                 {first, stored(t, 5, b, shard(2, 3))},
 		"not shards of one command":   {first, stored(t, 6, a, shard(2, 2))},
 	} {

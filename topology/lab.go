@@ -33,6 +33,8 @@ func Dispatch(serve func(caller io.ReadWriter) error) {
 	switch filepath.Base(os.Args[0]) {
 	case intercept.ShimName:
 		intercept.Shim()
+	case datapathTrial:
+		createTrialDatapath()
 	case sandbox.Name:
 		caller, err := sandbox.Init()
 		if err == nil {

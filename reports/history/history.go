@@ -49,7 +49,9 @@ type Lab struct {
 	Started    time.Time  `json:"started"`
 	Conditions Conditions `json:"conditions"`
 	// Datapath is "kernel" or "userspace".
-	Datapath   string `json:"datapath"`
+	Datapath string `json:"datapath"`
+	// Runtime is "namespace" or "docker". Empty means "namespace".
+	Runtime    string `json:"runtime,omitempty"`
 	OVSVersion string `json:"ovs_version,omitempty"`
 	// Up is when every service was ready and every workload attached.
 	Up time.Duration `json:"up"`

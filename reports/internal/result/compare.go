@@ -54,6 +54,9 @@ func Compare(now, before *Result) *Comparison {
 	if now.Datapath != before.Datapath {
 		c.Caveats = append(c.Caveats, fmt.Sprintf("its datapath was %s, not %s", before.Datapath, now.Datapath))
 	}
+	if Runtime(now) != Runtime(before) {
+		c.Caveats = append(c.Caveats, fmt.Sprintf("its runtime was %s, not %s", Runtime(before), Runtime(now)))
+	}
 	for _, old := range Groups(before) {
 		if old.Tally.Judged() == 0 {
 			continue

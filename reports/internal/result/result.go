@@ -5,6 +5,7 @@
 package result
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -40,8 +41,10 @@ type Result struct {
 	// Planned holds the id of every job, whether or not it ran. A shard lists only its own.
 	Planned []string `json:"planned"`
 	// Shard is nil unless the command ran one part of the jobs.
-	Shard           *Shard            `json:"shard,omitempty"`
-	Datapath        string            `json:"datapath"`
+	Shard    *Shard `json:"shard,omitempty"`
+	Datapath string `json:"datapath"`
+	// Runtime is "namespace" or "docker". Empty means "namespace".
+	Runtime         string            `json:"runtime,omitempty"`
 	Harness         Component         `json:"harness"`
 	Kernel          string            `json:"kernel"`
 	Implementations []Implementation  `json:"implementations"`
@@ -56,6 +59,9 @@ type Result struct {
 	Strict bool  `json:"strict,omitempty"`
 	Runs   []Run `json:"runs"`
 }
+
+// Runtime is what the result's workloads were.
+func Runtime(r *Result) string { return cmp.Or(r.Runtime, "namespace") }
 
 // Source is a command whose result was merged with others.
 type Source struct {

@@ -114,6 +114,7 @@ func Platform(r *Result) []Fact {
 		{"harness", strings.TrimSpace(r.Harness.Name + " " + r.Harness.Version), r.Harness.SHA256},
 		{"kernel", r.Kernel, ""},
 		{"datapath", r.Datapath, ""},
+		{"runtime", Runtime(r), ""},
 		{"command", plain.Command(r.Command), ""},
 	}
 	for _, source := range r.Sources {

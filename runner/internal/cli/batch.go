@@ -13,7 +13,6 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/runner/internal/pool"
-	"github.com/reconverge/reconverge/topology"
 )
 
 // batch is a command's jobs on their way into a result folder.
@@ -27,8 +26,12 @@ type batch struct {
 // begin opens the result folder. It fails before any lab starts if the results could not be kept.
 // jobs are those known so far. impls adds the implementations of those that will be made later.
 func (f *labFlags) begin(cmd *cobra.Command, impls []*fixtures.Implementation, jobs []pool.Job) (*batch, error) {
+	if err := f.chooseDatapath(cmd, impls); err != nil {
+		return nil, err
+	}
 	header := reports.Result{
-		Started: time.Now(), Command: os.Args, Datapath: string(topology.Userspace), Harness: harness(), Kernel: kernel(),
+		Started: time.Now(), Command: os.Args, Harness: harness(), Kernel: kernel(),
+		Datapath: string(f.settings.Datapath), Runtime: string(f.settings.Runtime),
 	}
 	header.Strict, header.Properties, header.Shard, header.Verification = f.strict, f.properties, f.split, f.unanswered
 	if f.split == nil && f.shard.Of > 0 {

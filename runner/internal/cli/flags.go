@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -16,6 +17,7 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/scenariofile"
+	"github.com/reconverge/reconverge/topology"
 )
 
 // The limits of the command line.
@@ -32,6 +34,8 @@ type labFlags struct {
 	set      *pflag.FlagSet
 	size     plan.Size
 	settings engine.Settings
+	// datapath is the flag's word. chooseDatapath puts what it comes to in settings.
+	datapath string
 	seed     int64
 	parallel int
 	out      string
@@ -56,6 +60,10 @@ func (f *labFlags) registerLab(set *pflag.FlagSet) {
 	set.IntVar(&f.size.Nodes, "nodes", 0, "nodes in the lab (default 3, or what the scenario asks for)")
 	set.IntVar(&f.size.Workloads, "workloads", 0, "workloads per node (default 2, or what the scenario asks for)")
 	set.Int64Var(&f.seed, "seed", 1, "chooses the target node, and the sample of paths in a large lab")
+	set.Var(newChoice(&f.datapath, autoDatapath, string(topology.Kernel), string(topology.Userspace)), "datapath",
+		"OVS's datapath; auto is kernel where the machine and the implementation have it")
+	set.Var(newChoice(&f.settings.Runtime, plan.NamespaceRuntime, plan.DockerRuntime), "runtime",
+		"what the workloads are: network namespaces, or containers of an engine on each node")
 }
 
 // registerWhole adds all but --shard.
@@ -78,7 +86,7 @@ func (f *labFlags) take(jobs []pool.Job) []pool.Job {
 }
 
 // repeated names the flags that a job's "again" command must carry.
-var repeated = []string{"nodes", "workloads", "within", "hold", "all-paths"}
+var repeated = []string{"nodes", "workloads", "within", "hold", "all-paths", "runtime"}
 
 // validate also reads the files that the flags name.
 func (f *labFlags) validate() error {
@@ -113,6 +121,28 @@ func (f *labFlags) check(scenario pool.Scenario, impls []*fixtures.Implementatio
 	return scenariofile.CheckOptions(scenario.Plan, impls)
 }
 
+const autoDatapath = "auto"
+
+// chooseDatapath settles the one datapath of all the command's labs. It comes before any job that is to run.
+func (f *labFlags) chooseDatapath(cmd *cobra.Command, impls []*fixtures.Implementation, scenarios ...pool.Scenario) error {
+	if f.settings.Datapath != "" {
+		return nil
+	}
+	if f.datapath == autoDatapath {
+		var why string
+		if f.settings.Datapath, why = pool.ChooseDatapath(cmd.Context(), f.settings.Runtime, impls, scenarios); why != "" {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Using the userspace datapath, because %s.\n", printable(why))
+		}
+		return nil
+	}
+	if f.settings.Datapath = topology.Datapath(f.datapath); f.settings.Datapath == topology.Kernel {
+		if obstacle := topology.TryKernelDatapath(); obstacle != nil {
+			return exit{exitError, fmt.Errorf("--datapath kernel is not to be had: %s; cure: %s", obstacle.Problem, obstacle.Cure)}
+		}
+	}
+	return nil
+}
+
 // job makes the repeat-th job of a scenario. Each repeat has the next seed.
 func (f *labFlags) job(scenario pool.Scenario, impl *fixtures.Implementation, repeat int) pool.Job {
 	seed := f.seed + int64(repeat-1)
@@ -126,6 +156,9 @@ func (f *labFlags) job(scenario pool.Scenario, impl *fixtures.Implementation, re
 		if f.set.Changed(name) {
 			words = append(words, fmt.Sprintf("--%s=%s", name, quote(f.set.Lookup(name).Value.String())))
 		}
+	}
+	if f.datapath != autoDatapath || f.settings.Datapath == topology.Kernel {
+		words = append(words, "--datapath="+string(f.settings.Datapath))
 	}
 	job.Again = fmt.Sprintf("%s --seed %d", strings.Join(words, " "), seed)
 	return job

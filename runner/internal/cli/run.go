@@ -47,6 +47,9 @@ func runCommand(builtin []pool.Scenario) *cobra.Command {
 			if planned := repeat * len(impls) * len(scenarios); planned > maxJobs {
 				return fmt.Errorf("that makes %d runs, and one command takes at most %d", planned, maxJobs)
 			}
+			if err := flags.chooseDatapath(cmd, impls, scenarios...); err != nil {
+				return err
+			}
 			var jobs []pool.Job
 			for n := 1; n <= repeat; n++ {
 				for _, impl := range impls {

@@ -38,6 +38,9 @@ func shellCommand([]pool.Scenario) *cobra.Command {
 			if obstacle := missingPrograms(impl); obstacle != nil {
 				return exit{exitError, fmt.Errorf("%s; cure: %s", obstacle.Problem, obstacle.Cure)}
 			}
+			if err := flags.chooseDatapath(cmd, []*fixtures.Implementation{impl}); err != nil {
+				return err
+			}
 			ctx := cmd.Context()
 			setup := engine.Setup{Impl: impl, Conditions: pool.Conditions(plan.Size{}, flags.size, flags.seed), Settings: flags.settings}
 			if len(command) == 0 {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,3 +66,30 @@ func (e *evidenceValue) String() string {
 }
 
 func (*evidenceValue) Type() string { return "failed|always" }
+
+// choice is the value of a flag that takes one of a few words, in any letter case.
+type choice[T ~string] struct {
+	value *T
+	words []string
+}
+
+// newChoice makes the first word the default.
+func newChoice[T ~string](value *T, words ...T) *choice[T] {
+	c := &choice[T]{value: value}
+	for _, word := range words {
+		c.words = append(c.words, string(word))
+	}
+	*value = words[0]
+	return c
+}
+
+func (c *choice[T]) Set(text string) error {
+	if text = strings.ToLower(text); !slices.Contains(c.words, text) {
+		return errors.New("write " + strings.Join(c.words, " or "))
+	}
+	*c.value = T(text)
+	return nil
+}
+
+func (c *choice[T]) String() string { return string(*c.value) }
+func (c *choice[T]) Type() string   { return strings.Join(c.words, "|") }

@@ -46,6 +46,9 @@ func verifyCommand(builtin []pool.Scenario) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := flags.chooseDatapath(cmd, sides, scenario); err != nil {
+				return err
+			}
 			var jobs, skipped []pool.Job
 			for n := 1; n <= runs; n++ {
 				for _, side := range sides {

@@ -21,7 +21,8 @@ const baselineBound = 15 * time.Second
 
 // build is step 0: the lab and, unless the scenario has steps to set it up further, the baseline.
 func (e *engine) build() {
-	lab := history.Lab{Started: e.started, Conditions: e.Conditions, Datapath: string(topology.Userspace), Period: probe.Period}
+	lab := e.Blank(e.started)
+	lab.Period = probe.Period
 	e.record(history.Event{Lab: new(lab)})
 	e.during(history.Step{Name: "lab", Text: "build the lab"}, func() (err error) {
 		if e.prober, err = probe.New(e.now); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"io"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/topology"
 )
 
 // Setup says which lab to build.
@@ -33,6 +35,17 @@ type Settings struct {
 	AllPaths bool
 	// AllEvidence keeps for every run what is otherwise kept for those that do not pass.
 	AllEvidence bool
+	// Datapath is userspace if it is not set, and Runtime namespace.
+	Datapath topology.Datapath
+	Runtime  plan.Runtime
+}
+
+// Blank is what is known of the lab before it is built.
+func (s *Setup) Blank(started time.Time) history.Lab {
+	return history.Lab{
+		Started: started, Conditions: s.Conditions,
+		Datapath: string(cmp.Or(s.Settings.Datapath, topology.Userspace)), Runtime: string(cmp.Or(s.Settings.Runtime, plan.NamespaceRuntime)),
+	}
 }
 
 // Request is a message to the engine. One field is set. Each is answered by replies up to one that is Done.

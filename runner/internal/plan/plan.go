@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/topology"
 )
 
 // Plan is a scenario as data.
@@ -56,6 +57,17 @@ type Size struct {
 	// NamedByIP makes each node start out with its underlay address as its name.
 	NamedByIP bool `yaml:"named-by-ip,omitempty"`
 }
+
+// Runtime is what a lab's workloads are.
+type Runtime string
+
+// The runtimes.
+const (
+	// NamespaceRuntime makes each workload a bare network namespace.
+	NamespaceRuntime Runtime = "namespace"
+	// DockerRuntime makes each a container of its node's own engine.
+	DockerRuntime Runtime = "docker"
+)
 
 // Step is something that a scenario does to the lab, or asks about it.
 type Step interface{ about() About }
@@ -121,6 +133,17 @@ func (p *Plan) Lacking(impl *fixtures.Implementation) (lacking []string) {
 		}
 	}
 	return lacking
+}
+
+// Datapath is the only datapath that the plan runs on, or "" if it needs neither or both of a manifest.
+func (p *Plan) Datapath() topology.Datapath {
+	switch kernel, userspace := slices.Contains(p.Needs, "datapath:kernel"), slices.Contains(p.Needs, "datapath:userspace"); {
+	case kernel == userspace:
+		return ""
+	case kernel:
+		return topology.Kernel
+	}
+	return topology.Userspace
 }
 
 // vocabulary holds the zero value of each step, by its word in a scenario file.

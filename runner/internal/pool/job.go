@@ -92,6 +92,12 @@ func (j *Job) Skipped() string {
 	if lacking := j.Scenario.Lacking(j.Impl); len(lacking) > 0 {
 		return "the manifest lacks " + strings.Join(lacking, ", ")
 	}
+	if need := j.Scenario.Datapath(); need != "" && need != j.datapath() {
+		return "the scenario needs --datapath " + string(need)
+	}
+	if add := j.Impl.Lacks(onDatapath(j.datapath())); add != "" {
+		return "the manifest lacks " + add
+	}
 	return j.unfit
 }
 

@@ -45,7 +45,7 @@ type Session struct {
 // Start builds a lab and takes its baseline. Whether that worked is in the history, and Last tells.
 func Start(ctx context.Context, setup engine.Setup, observer Observer) *Session {
 	s := &Session{started: time.Now(), done: make(chan struct{}, 1)}
-	s.history.Add(history.Event{Lab: &history.Lab{Started: s.started, Conditions: setup.Conditions}})
+	s.history.Add(history.Event{Lab: new(setup.Blank(s.started))})
 	var err error
 	if s.sandbox, err = topology.StartSandbox(); err != nil {
 		s.end(err.Error() + `; "reconverge doctor" tells what is missing`)
