@@ -1,8 +1,11 @@
 package topology
 
 import (
+	"errors"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/topology/internal/intercept"
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
@@ -43,7 +46,11 @@ func tryNamespaces() *Obstacle {
 	case sysctl("kernel.unprivileged_userns_clone") == "0":
 		return &Obstacle{"user namespaces are switched off", "run reconverge with sudo, or: sudo sysctl kernel.unprivileged_userns_clone=1"}
 	}
-	return &Obstacle{"no user namespace is to be had: " + err.Error(), "run reconverge with sudo, or: sudo sysctl user.max_user_namespaces=10000"}
+	problem := "no user namespace is to be had: " + err.Error()
+	if errors.Is(err, unix.ENOSPC) {
+		return &Obstacle{problem, "run reconverge with sudo, or: sudo sysctl user.max_user_namespaces=10000"}
+	}
+	return &Obstacle{problem, "run reconverge with sudo; in a container, run it with --privileged; a chroot allows no user namespace"}
 }
 
 func sysctl(name string) string {

@@ -56,13 +56,19 @@ func reportCommand([]pool.Scenario) *cobra.Command {
 			for _, source := range sources {
 				g.apply(source.Result)
 			}
+			attached, err := gather(dirs, sources, out)
+			if err != nil {
+				return err
+			}
 			folder, err := reports.Merge(out, sources...)
 			if err != nil {
 				return err
 			}
 			folder.Compare(g.baseline)
 			folder.Conclude(verifyAgain(sources))
+			unattached := attached.store(folder)
 			result, err := folder.Finish()
+			err = errors.Join(unattached, err)
 
 			var lines []string
 			if earlier := folder.Earlier(); earlier != "" {
@@ -72,7 +78,7 @@ func reportCommand([]pool.Scenario) *cobra.Command {
 			if err == nil {
 				lines = append(lines, "Reports: "+out)
 			}
-			for _, line := range lines {
+			for _, line := range append(lines, attached.lines...) {
 				fmt.Fprintln(cmd.OutOrStdout(), line)
 			}
 			return conclude(result.ExitCode(), err)
