@@ -97,7 +97,7 @@ func executeInto(dir string, args ...string) (outcome, error) {
 		return o, fmt.Errorf("%w\n%s", err, o.output)
 	}
 	o.dir, o.result = dir, stored.Result
-	return o, nil
+	return o, raceIn(dir)
 }
 
 // reconverge runs a command that leaves no result folder, or whose arguments name it.

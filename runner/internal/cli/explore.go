@@ -78,6 +78,11 @@ func (f *exploreFlags) run(cmd *cobra.Command, builtin []pool.Scenario, args []s
 	if err != nil {
 		return err
 	}
+	var varied []string
+	for _, scenario := range scenarios {
+		varied = append(varied, scenario.ID)
+	}
+	f.splitBy(impls, fmt.Sprintf("explore %q %d", varied, f.plans), 0 < f.plans && f.plans < f.shard.Index)
 	batch, err := f.begin(cmd, impls, nil)
 	if err != nil {
 		return err

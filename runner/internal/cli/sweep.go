@@ -75,6 +75,8 @@ func (f *sweepFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	f.splitBy(impls, fmt.Sprintf("sweep %q %q %d %d", slices.Sorted(slices.Values(f.phases)), f.at, f.limit, f.repeat),
+		f.at != "" && len(phases) == 1 && f.shard.Index > 1)
 	batch, err := f.begin(cmd, impls, nil)
 	if err != nil {
 		return err
@@ -114,13 +116,9 @@ func (b *batch) say(lines ...string) {
 	}
 }
 
-// keep stores lines as a block of code, in which Markdown leaves a program's words as they are.
+// keep stores lines beside the reports.
 func (b *batch) keep(file string, lines []string) error {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(strings.TrimRight("    "+printable(line), " ") + "\n")
-	}
-	return b.pool.Folder.Attach(file, []byte(text.String()))
+	return b.pool.Folder.Attach(file, codeBlock(lines))
 }
 
 func printable(line string) string {

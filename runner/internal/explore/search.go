@@ -108,7 +108,7 @@ func (s *Search) take() (trial, bool) {
 			t, s.leftovers = s.leftovers[0], s.leftovers[1:]
 		case s.Plans > 0 && s.next >= s.Plans:
 			return trial{}, false
-		case s.Shard.Has(s.next / 2): // by twos, or else one of two shards would get all the variants
+		case s.Shard.Has(s.next + s.next/max(1, s.Shard.Of)): // each round starts one further, or else one of two shards would get all the variants
 			t = trial{s.Space.Case(s.next), s.next}
 			fallthrough
 		default:

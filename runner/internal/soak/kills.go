@@ -36,7 +36,7 @@ func (s *soak) kills(ctx context.Context, t *tally, size int) error {
 	}()
 	return s.each(ctx, t, size, func(tr trial) (bool, error) {
 		before := machine()
-		c, err := s.startTrial(ctx, t, tr, 1)
+		c, err := s.start(ctx, t, nil, tr.args(1)...)
 		if err != nil {
 			return false, err
 		}

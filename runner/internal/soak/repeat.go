@@ -48,7 +48,7 @@ func (s *soak) repeat(ctx context.Context, t *tally, minutes int) error {
 	}
 	// No round of the founding scenarios takes a core less than 10 s.
 	rounds := min(6*minutes*runtime.NumCPU(), 2000)
-	c, err := s.start(ctx, t, "--label-filter", "founding", "--repeat", strconv.Itoa(rounds))
+	c, err := s.start(ctx, t, nil, "--label-filter", "founding", "--repeat", strconv.Itoa(rounds))
 	if err != nil {
 		return err
 	}

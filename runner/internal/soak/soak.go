@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,10 @@ var references = []string{"hostsubnet", "l2pop"}
 type trial struct {
 	scenario, impl string
 	want           reports.Verdict
+}
+
+func (tr trial) args(repeat int) []string {
+	return []string{tr.scenario, "--impl", tr.impl, "--repeat", strconv.Itoa(repeat)}
 }
 
 type soak struct {
@@ -115,12 +120,8 @@ type command struct {
 func (c *command) results() string { return filepath.Join(c.dir, "out") }
 func (c *command) scratch() string { return filepath.Join(c.dir, "scratch") }
 
-func (s *soak) startTrial(ctx context.Context, t *tally, tr trial, repeat int) (*command, error) {
-	return s.start(ctx, t, tr.scenario, "--impl", tr.impl, "--repeat", strconv.Itoa(repeat))
-}
-
-// start interrupts the command when ctx ends.
-func (s *soak) start(ctx context.Context, t *tally, args ...string) (*command, error) {
+// start interrupts the command when ctx ends. Its standard output goes to terminal, unless that is nil.
+func (s *soak) start(ctx context.Context, t *tally, terminal *os.File, args ...string) (*command, error) {
 	s.commands++
 	c := &command{dir: filepath.Join(s.out, fmt.Sprintf("%s-%03d", t.name, s.commands)), ended: make(chan struct{})}
 	if err := os.MkdirAll(c.scratch(), 0o777); err != nil {
@@ -133,7 +134,7 @@ func (s *soak) start(ctx context.Context, t *tally, args ...string) (*command, e
 	defer output.Close()
 	seed := strconv.Itoa(1 + s.random.IntN(1_000_000))
 	c.Cmd = exec.CommandContext(ctx, s.binary, slices.Concat([]string{"run", "--seed", seed, "--out", c.results()}, args, s.flags)...)
-	c.Dir, c.Env, c.Stdout, c.Stderr = c.scratch(), append(os.Environ(), "TMPDIR="+c.scratch()), output, output
+	c.Dir, c.Env, c.Stdout, c.Stderr = c.scratch(), append(os.Environ(), "TMPDIR="+c.scratch(), "TERM=xterm"), cmp.Or(terminal, output), output
 	c.Cancel = func() error { return c.Process.Signal(os.Interrupt) }
 	c.SysProcAttr = ownSession()
 	if err := c.Start(); err != nil {
@@ -188,7 +189,7 @@ func (s *soak) plain(ctx context.Context, t *tally, size int) error {
 	return s.each(ctx, t, size, func(tr trial) (bool, error) {
 		repeat := (size - t.runs + left - 1) / left
 		left = max(1, left-1)
-		c, err := s.startTrial(ctx, t, tr, repeat)
+		c, err := s.start(ctx, t, nil, tr.args(repeat)...)
 		if err != nil {
 			return false, err
 		}

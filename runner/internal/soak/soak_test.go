@@ -60,13 +60,12 @@ func TestGrowthIsToldFromWarmingUpAndFromSpikes(t *testing.T) {
 }
 
 func TestTheMeasurementStartsAfterTheBaseline(t *testing.T) {
-	began := time.Now()
-	h := &history.History{Lab: history.Lab{Started: began.Add(1)}, Checks: []history.Check{{Baseline: true, End: 10}}}
-	if _, found := measurement(h, began); found {
+	h := &history.History{Checks: []history.Check{{Baseline: true, End: 10}}}
+	if _, found := measurement(h); found {
 		t.Error("a baseline counts as a measurement")
 	}
 	h.Checks = append(h.Checks, history.Check{End: 20}, history.Check{End: 30})
-	if w, _ := measurement(h, began); w != (window{11, 31}) {
+	if w, _ := measurement(h); w != (window{h.Lab.Started.Add(10), h.Lab.Started.Add(30)}) {
 		t.Errorf("the window is %v", w)
 	}
 }

@@ -50,14 +50,18 @@ func (t *tally) fault(dir, format string, args ...any) {
 	t.faults = append(t.faults, line)
 }
 
-func (t *tally) met() bool {
-	return t.unfinished == nil && len(t.wrong)+len(t.faults) == 0 && 100*len(t.errors) <= t.errorPercent*t.runs
+func (t *tally) met() bool { return t.unfinished == nil && t.clean() }
+
+func (t *tally) clean() bool {
+	return len(t.wrong)+len(t.faults) == 0 && 100*len(t.errors) <= t.errorPercent*t.runs
 }
 
 func (t *tally) lines() []string {
 	word := "MISSED"
 	if t.met() {
 		word = "met"
+	} else if t.clean() {
+		word = "UNFINISHED"
 	}
 	lines := []string{fmt.Sprintf("%s: %s. Runs: %d. Wrong verdicts: %d. Errors: %d.", t.name, word, t.runs, len(t.wrong), len(t.errors))}
 	add := func(label string, texts ...string) {
