@@ -1,6 +1,8 @@
 # make run ARGS='ovs/restart --impl l2pop'   run scenarios
 # make test, make test-full                  run the tests; the second adds the slow ones
 # make test-race                             run the lab tests under the race detector
+# make test-kernel                           run scenarios on the kernel datapath, in QEMU
+# make bench ARGS='outage bare=3,20'         measure; see docs/performance.md
 # make soak ARGS='idle=30 kills'             count wrong verdicts and errors; see docs/steadiness.md
 # make dist                                  build the binaries and packages of a release
 # make build, make lint, make fuzz, make deps
@@ -24,7 +26,7 @@ GOLANGCI_LINT ?= $(LINT_DIR)/golangci-lint
 lab_works = [ "$$(id -u)" = 0 ] || bin/reconverge doctor >/dev/null 2>&1
 why_sudo = echo "The lab needs root on this machine ('bin/reconverge doctor' says why), so using sudo." >&2
 
-.PHONY: build dist run test test-full test-race soak fuzz lint vet deps clean
+.PHONY: build dist run test test-full test-race test-kernel bench soak fuzz lint vet deps clean
 
 build:
 	@command -v go >/dev/null || { echo "Go is not on the PATH. docs/install.md says which is needed." >&2; exit 1; }
@@ -62,7 +64,7 @@ run: build
 # One package at a time: two labs would compete for the CPU and spoil each other's
 # times. No cached results: they depend on programs that go does not track.
 test test-full test-race: build
-	@scripts/deps test impl
+	@scripts/deps test impl docker
 	@if $(lab_works); then set --; else \
 		$(why_sudo); \
 		set -- -exec "sudo --preserve-env=CI,JUNIT_XSD,RECONVERGE_FULL,CGO_ENABLED,GOFLAGS,GORACE env 'PATH=$$PATH'"; \
@@ -76,6 +78,14 @@ test-full: TEST_TIMEOUT := 4h
 # by a kill, so it must stop at its first race for that to reach the logs.
 test-race: TEST_ENV := CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' GORACE='halt_on_error=1 atexit_sleep_ms=0'
 test-race: TEST_TIMEOUT := 2h
+
+test-kernel: build
+	scripts/test-kernel
+
+bench: build
+	@scripts/deps bench
+	go build -o bin/bench ./runner/internal/bench
+	@if [ "$$(id -u)" = 0 ]; then set --; else echo "Mininet needs root, so using sudo." >&2; set -- sudo; fi; exec "$$@" bin/bench $(ARGS)
 
 soak: build
 	@scripts/deps lab

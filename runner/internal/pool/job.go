@@ -147,6 +147,9 @@ func (j *Job) run(ctx context.Context, observer session.Observer, keep bool) (re
 	}
 	judge.Run(h, &run)
 	run.Diagnosis = diagnose.Causes(h)
+	if run.Verdict == reports.Error && h.Lab.Up == 0 && ctx.Err() == nil {
+		run.Details = slices.Concat(run.Details, obstacles())
+	}
 	run.DurationMS = float64(time.Since(began).Milliseconds())
 	return run, h, lab
 }
