@@ -119,6 +119,10 @@ func destinations(host *history.HostState) (byFlow, byRoute map[string][]string)
 	byFlow, byRoute = map[string][]string{}, map[string][]string{}
 	for _, bridge := range host.Bridges {
 		for _, flow := range bridge.Flows {
+			// A large lab has tens of thousands, and the pattern is slow to refuse one.
+			if !strings.Contains(flow, "->tun_dst") && !strings.Contains(flow, "->NXM_NX_TUN_IPV4_DST") || !strings.Contains(flow, "nw_dst=") {
+				continue
+			}
 			if parts := tunnelFlow.FindStringSubmatch(flow); parts != nil {
 				if n, err := strconv.ParseUint(parts[3], 0, 32); err == nil { // as OpenFlow 1.0 prints it
 					parts[2] = netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}).String()
