@@ -32,6 +32,13 @@ func (e *engine) rename(h *topology.Host, s plan.Rename) error {
 			return err
 		}
 		e.saw("%s is now %s", old, name)
+		if err := e.attempt(errand{
+			host: h, kind: "node", what: "announcing the new name of " + h.ID,
+			try:  func(ctx context.Context) error { return e.driver.Announce(ctx, h) },
+			only: func(f *holding) bool { return f.host != h || f.duration != passing }, // not this very step
+		}); err != nil {
+			return err
+		}
 		return inTurn(agents, func(agent *topology.Service) error {
 			if err := e.launch(agent); err != nil {
 				return err
