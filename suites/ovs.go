@@ -35,6 +35,17 @@ var ovs = []Scenario{{
 		expectRecovery(ctx, lab)
 	},
 }, {
+	ID:        "ovs/restart-with-flow-restore",
+	Guarantee: "A restart of OVS that saves and restores the flows is hitless on the kernel datapath, and converges on the userspace one.",
+	Report:    "https://docs.openvswitch.org/en/latest/intro/install/general/#hot-upgrading",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, RestartOVS{On: lab.Target(), RestoreFlows: true})).To(Succeed())
+		Expect(lab).To(BeHitless(ctx))
+
+		Expect(lab.Do(ctx, AddWorkload{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+	},
+}, {
 	ID:        "ovs/restart-under-connection",
 	Guarantee: "A TCP connection that was open before OVS went down carries data again afterwards.",
 	Report:    "https://github.com/antrea-io/antrea/issues/625",

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -43,6 +44,8 @@ type OVS struct {
 	bare bool
 	// restoring is held while the underlay is restored, which both daemons' starts lead to.
 	restoring sync.Mutex
+	// started is when ovs-vswitchd last got ready.
+	started atomic.Pointer[time.Time]
 }
 
 // AddOVS registers the two daemons as services, without starting them.
@@ -70,7 +73,11 @@ func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
 		if !o.Database.await(ctx, func() bool { return o.Database.ready }) {
 			return context.Cause(ctx)
 		}
-		return o.RestoreUnderlay(ctx)
+		if err := o.RestoreUnderlay(ctx); err != nil {
+			return err
+		}
+		o.started.Store(new(time.Now()))
+		return o.dropOrphanedFlows(ctx)
 	}
 	o.Database, o.Switch = h.AddService(database), h.AddService(vswitchd)
 	h.ovs.Store(o)

@@ -3,8 +3,10 @@ package topology
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/reconverge/reconverge/topology/internal/ovs"
 )
@@ -17,9 +19,11 @@ type portKeeper struct {
 	connection sync.Mutex
 	monitor    *ovs.Monitor
 
-	mu    sync.Mutex
-	ports map[string]bool
-	guard *ovs.Guard
+	mu   sync.Mutex
+	view ovs.View
+	// released is when flow-restore-wait was last cleared.
+	released time.Time
+	guard    *ovs.Guard
 	// failed is the first failure in the background. From then on no probe can be trusted.
 	failed error
 }
@@ -39,10 +43,13 @@ func (k *portKeeper) follow() error {
 	if err != nil {
 		return err
 	}
-	k.monitor = ovs.NewMonitor(conn, func(ports map[string]bool) {
+	k.monitor = ovs.NewMonitor(conn, func(view ovs.View) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		k.ports = ports
+		if k.view.AwaitsFlows && !view.AwaitsFlows {
+			k.released = time.Now()
+		}
+		k.view = view
 		k.failed = cmp.Or(k.failed, k.apply())
 	})
 	return nil
@@ -65,12 +72,23 @@ func (k *portKeeper) refresh() error {
 	if k.guard != nil {
 		k.failed = cmp.Or(k.failed, k.guard.Audit())
 	}
-	return cmp.Or(k.failed, k.apply())
+	return cmp.Or(k.failed, k.apply(), k.checkDatapath())
+}
+
+// checkDatapath refuses a userspace bridge in a lab on the kernel datapath, where nothing guards its ports.
+func (k *portKeeper) checkDatapath() error {
+	for name, datapathType := range k.view.Bridges {
+		if !k.host.userspace && datapathType == "netdev" {
+			return fmt.Errorf("the bridge %s has datapath_type=netdev in a lab on the kernel datapath; "+
+				"set it to $RC_DATAPATH_TYPE, or give --datapath userspace", name)
+		}
+	}
+	return nil
 }
 
 func (k *portKeeper) apply() error {
 	indexes, err := k.host.tune()
-	if err != nil || !k.host.userspace || k.ports == nil {
+	if err != nil || !k.host.userspace || k.view.Links == nil {
 		return err
 	}
 	if k.guard == nil {
@@ -79,7 +97,7 @@ func (k *portKeeper) apply() error {
 		}
 	}
 	for name := range indexes {
-		if !k.ports[name] {
+		if !k.view.Links[name] {
 			delete(indexes, name)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/judge"
 	"github.com/reconverge/reconverge/runner/internal/plan"
@@ -125,9 +126,18 @@ func (e *engine) watch(c history.Check) (time.Duration, error) {
 		}
 		began := e.now()
 		e.mu.Lock()
-		open = (c.End < c.Clock || judge.Check(&e.history, c).Open) && began < limit
+		var found judge.Finding
+		if c.End >= c.Clock {
+			found = judge.Check(&e.history, c)
+		}
+		open = (c.End < c.Clock || found.Open) && began < limit
 		sighted := len(e.history.Leaks)+len(e.history.Duplicates) > 0
 		e.mu.Unlock()
+		if !open && found.Verdict == reports.Pass {
+			if open, err = e.ridesOnCache(c); err != nil {
+				return 0, err
+			}
+		}
 		if sighted && open {
 			return c.End, nil // the verdict is settled, and a storm should not be left to rage
 		}
@@ -175,6 +185,10 @@ func (e *engine) hitless(s plan.Hitless) error {
 	end, err := e.convergeUntil(plan.Converge{Paths: s.Paths})
 	if err != nil || e.stepWentWrong() {
 		return err
+	}
+	if e.restoredInUserspace() {
+		e.note("gaps were not judged: the userspace datapath ends with ovs-vswitchd, whatever is restored")
+		return nil
 	}
 	c := e.newCheck(history.Hitless, 0)
 	c.Bound = cmp.Or(s.Budget, e.Bounds["hitless"], e.Impl.Bound("hitless"), defaultGap)

@@ -43,6 +43,9 @@ func (e *engine) cycleOVS(h *topology.Host, meanwhile func(*topology.OVS) error)
 }
 
 func (e *engine) restartOVS(h *topology.Host, s plan.RestartOVS) error {
+	if s.RestoreFlows {
+		return e.restartRestoringFlows(h, s.For)
+	}
 	return e.cycleOVS(h, func(*topology.OVS) error { time.Sleep(s.For); return nil })
 }
 

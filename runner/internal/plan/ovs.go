@@ -17,10 +17,15 @@ type RestartOVS struct {
 	On Hosts `yaml:"on,omitempty"`
 	// For is how long they stay down.
 	For time.Duration `yaml:"for,omitempty"`
+	// RestoreFlows saves the flows and puts them back, as "ovs-ctl restart" does. For then keeps only ovs-vswitchd down.
+	RestoreFlows bool `yaml:"restore-flows,omitempty"`
 }
 
 func (s RestartOVS) about() About {
 	text := "restart OVS on {on}"
+	if s.RestoreFlows {
+		text += ", restoring its flows"
+	}
 	if s.For > 0 {
 		text += ", down" + lasting(s.For)
 	}

@@ -68,3 +68,17 @@ func AddSpareTunnels() []string {
 }
 
 var spareVLAN = map[string]string{"vxlan": "4091", "gre": "4092", "geneve": "4093"}
+
+// KernelDatapath is the name of the one kernel datapath that all of a switch's bridges share, and of its link.
+const KernelDatapath = "ovs-system"
+
+// restoreWait keeps a starting ovs-vswitchd from touching the flows that the datapath has cached.
+const restoreWait = "flow-restore-wait"
+
+// The commands of "ovs-ctl restart". SaveFlows prints a script that restores them.
+var (
+	SaveFlows = []string{"/bin/sh", "-ec", `PATH=$PATH:/usr/share/openvswitch/scripts:/usr/local/share/openvswitch/scripts
+		bridges=$(ovs-vsctl -- --real list-br); ovs-save save-flows $bridges`}
+	AwaitFlows    = []string{"ovs-vsctl", "--no-wait", "set", "Open_vSwitch", ".", "other_config:" + restoreWait + "=true"}
+	FlowsRestored = []string{"ovs-vsctl", "--if-exists", "remove", "Open_vSwitch", ".", "other_config", restoreWait}
+)

@@ -7,42 +7,89 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
+	"strings"
 )
 
-// Monitor follows which kernel links are ports of a switch.
+// Monitor follows what the lab must know of a switch's database.
 type Monitor struct {
 	conn    net.Conn
 	replies chan struct{}
 	closed  chan struct{}
 }
 
-// interfaces is a change of the Interface table, by row. A deleted row has no New.
-type interfaces struct {
-	Interface map[string]struct {
-		New *struct {
-			Name string `json:"name"`
-			Type string `json:"type"`
-		} `json:"new"`
+// View is what a Monitor knows.
+type View struct {
+	// Links holds the kernel links that are ports.
+	Links map[string]bool
+	// Bridges holds each bridge's datapath_type.
+	Bridges map[string]string
+	// AwaitsFlows is set while flow-restore-wait is.
+	AwaitsFlows bool
+}
+
+// row has the monitored columns of all tables.
+type row struct {
+	Name         string `json:"name"`
+	Type         string `json:"type"`
+	DatapathType string `json:"datapath_type"`
+	OtherConfig  cell   `json:"other_config"`
+}
+
+// tables holds rows by table and id. In an update, a deleted row has no New.
+type tables map[string]map[string]struct {
+	New *row `json:"new"`
+}
+
+func (t tables) apply(update tables) {
+	for table, rows := range update {
+		if t[table] == nil {
+			t[table] = rows
+		}
+		for id, change := range rows {
+			if t[table][id] = change; change.New == nil {
+				delete(t[table], id)
+			}
+		}
 	}
+}
+
+func (t tables) view() View {
+	v := View{Links: map[string]bool{}, Bridges: map[string]string{}}
+	for _, port := range t["Interface"] {
+		if port.New.Type == "" || port.New.Type == "system" {
+			v.Links[port.New.Name] = true
+		}
+	}
+	for _, bridge := range t["Bridge"] {
+		v.Bridges[bridge.New.Name] = bridge.New.DatapathType
+	}
+	for _, root := range t["Open_vSwitch"] {
+		for pair := range slices.Chunk(root.New.OtherConfig, 2) {
+			v.AwaitsFlows = v.AwaitsFlows || pair[0] == restoreWait && strings.EqualFold(pair[1], "true")
+		}
+	}
+	return v
 }
 
 // The ifindex is monitored only so that a link that is recreated causes an update.
 const monitorRequest = `{"id":"monitor","method":"monitor","params":["Open_vSwitch",null,` +
-	`{"Interface":{"columns":["name","type","ifindex"]}}]}`
+	`{"Interface":{"columns":["name","type","ifindex"]},"Bridge":{"columns":["name","datapath_type"]},` +
+	`"Open_vSwitch":{"columns":["other_config"]}}]}`
 
-// NewMonitor takes over a connection to ovsdb-server, and calls changed with the set of links, at
-// first and after each change, until the connection ends.
-func NewMonitor(conn net.Conn, changed func(links map[string]bool)) *Monitor {
+// NewMonitor takes over a connection to ovsdb-server, and calls changed at first and after each
+// change, until the connection ends.
+func NewMonitor(conn net.Conn, changed func(View)) *Monitor {
 	m := &Monitor{conn: conn, replies: make(chan struct{}, 1), closed: make(chan struct{})}
 	_, _ = io.WriteString(conn, monitorRequest) // if it fails, so does the read
 	go m.read(changed)
 	return m
 }
 
-func (m *Monitor) read(changed func(map[string]bool)) {
+func (m *Monitor) read(changed func(View)) {
 	defer close(m.closed)
 	defer m.conn.Close()
-	rows := map[string]string{}
+	known := tables{}
 	for decoder := json.NewDecoder(m.conn); ; {
 		var message struct {
 			ID     string            `json:"id"`
@@ -53,7 +100,7 @@ func (m *Monitor) read(changed func(map[string]bool)) {
 		if decoder.Decode(&message) != nil {
 			return
 		}
-		var update interfaces
+		var update tables
 		switch {
 		case message.Method == "echo":
 			_, _ = fmt.Fprintf(m.conn, `{"id":%q,"result":[],"error":null}`, message.ID)
@@ -70,17 +117,8 @@ func (m *Monitor) read(changed func(map[string]bool)) {
 		if json.Unmarshal(message.Result, &update) != nil {
 			return
 		}
-		for id, row := range update.Interface {
-			delete(rows, id)
-			if row.New != nil && (row.New.Type == "" || row.New.Type == "system") {
-				rows[id] = row.New.Name
-			}
-		}
-		links := map[string]bool{}
-		for _, name := range rows {
-			links[name] = true
-		}
-		changed(links)
+		known.apply(update)
+		changed(known.view())
 	}
 }
 
