@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -9,9 +11,11 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/engine"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/session"
+	"github.com/reconverge/reconverge/topology"
 )
 
 // Specs makes each scenario a Ginkgo spec on an implementation, which is named as on the command
@@ -31,6 +35,9 @@ func runSpec(ctx ginkgo.SpecContext, impl string, scenario Scenario) {
 	job := pool.Job{Scenario: scenario.record(), Conditions: pool.Conditions(scenario.Lab, plan.Size{}, 1), Repeat: 1}
 	if err == nil {
 		job.Impl, err = fixtures.Load(impl)
+	}
+	if err == nil {
+		job.Settings, err = settingsFromEnvironment()
 	}
 	if err != nil {
 		ginkgo.Fail("error: " + err.Error())
@@ -56,4 +63,24 @@ func runSpec(ctx ginkgo.SpecContext, impl string, scenario Scenario) {
 		ginkgo.AddReportEntry("verdict", report)
 		ginkgo.Fail(report)
 	}
+}
+
+// settingsFromEnvironment stands for --datapath and --runtime.
+func settingsFromEnvironment() (engine.Settings, error) {
+	s := engine.Settings{
+		Datapath: cmp.Or(topology.Datapath(strings.ToLower(os.Getenv("RECONVERGE_DATAPATH"))), topology.Userspace),
+		Runtime:  cmp.Or(plan.Runtime(strings.ToLower(os.Getenv("RECONVERGE_RUNTIME"))), plan.NamespaceRuntime),
+	}
+	switch {
+	case s.Runtime != plan.NamespaceRuntime && s.Runtime != plan.DockerRuntime:
+		return s, fmt.Errorf("RECONVERGE_RUNTIME must be namespace or docker, not %q", s.Runtime)
+	case s.Datapath == topology.Userspace:
+		return s, nil
+	case s.Datapath != topology.Kernel:
+		return s, fmt.Errorf("RECONVERGE_DATAPATH must be kernel or userspace, not %q", s.Datapath)
+	}
+	if obstacle := topology.TryKernelDatapath(); obstacle != nil {
+		return s, fmt.Errorf("the kernel datapath is not to be had: %s; cure: %s", obstacle.Problem, obstacle.Cure)
+	}
+	return s, nil
 }
