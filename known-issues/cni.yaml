@@ -11,6 +11,7 @@ issues:
   - &no-daemon {scenario: agent/*, impl: cni, skip: true, reason: There is no agent and no control plane.}
   - {<<: *no-daemon, scenario: control/*}
   - {<<: *no-daemon, scenario: crash/*}
+  - {<<: *no-daemon, scenario: docker/full-cure}
   - {<<: *no-daemon, scenario: identity/*}
   - {<<: *no-daemon, scenario: lease/*}
   - {<<: *no-daemon, scenario: node/reboot-without-control}

@@ -49,6 +49,14 @@ type (
 	RenumberPorts = plan.RenumberPorts
 )
 
+// The steps on a node's container engine, under --runtime docker.
+type (
+	// StopDocker stops the engine, which ends its workloads, and keeps it down.
+	StopDocker = plan.StopDocker
+	// StartDocker starts the engine, and brings its workloads back in new containers.
+	StartDocker = plan.StartDocker
+)
+
 // The steps on a whole host.
 type (
 	// AddNode adds a node, starts it and gives it workloads.

@@ -159,6 +159,9 @@ func execute(command Command, files []uintptr) (*sandbox.Process, error) {
 		return nil, err
 	}
 	env := slices.Concat(command.Env, []string{"PATH=" + searchPath, "HOME=/tmp", "LANG=C.UTF-8"})
+	if options, set := os.LookupEnv("GORACE"); set { // or else a reference program built with -race sleeps for 1 s at each exit
+		env = append(env, "GORACE="+options)
+	}
 	attr := &syscall.ProcAttr{Dir: dir, Env: firstOfEach(env), Files: files, Sys: &syscall.SysProcAttr{}}
 	if command.User != "" {
 		account, err := user.Lookup(command.User)

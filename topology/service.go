@@ -271,7 +271,7 @@ func (s *Service) giveUp(why error) {
 func (s *Service) programError(problem string) *ProgramError {
 	return &ProgramError{
 		Host: s.host.ID, Program: s.config.Name, Problem: problem, Log: s.current.tail(),
-		Lab: s.config.Role == RoleDatabase || s.config.Role == RoleSwitch || !s.alive && notFound(s.current.Status),
+		Lab: slices.Contains([]string{RoleDatabase, RoleSwitch, roleDocker}, s.config.Role) || !s.alive && notFound(s.current.Status),
 	}
 }
 

@@ -22,12 +22,18 @@ type Workload struct {
 	// Path is where the host's programs find the namespace.
 	Path string
 	stack
+	// container is nil unless the namespace is a container's.
+	container *container
 }
 
 // AddWorkload creates a workload that has no link yet.
 func (h *Host) AddWorkload(id string) (*Workload, error) {
+	return h.addWorkload(id, sandbox.NewNetwork)
+}
+
+func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandbox.Namespaces, error)) (*Workload, error) {
 	w := &Workload{Host: h, Path: "/run/netns/" + id}
-	namespaces, err := sandbox.NewNetwork(func() error { return w.open(h.lab.Datapath()) })
+	namespaces, err := network(func() error { return w.open(h.lab.Datapath()) })
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +86,9 @@ func (w *Workload) Remove() error {
 	w.close()
 	if !w.Host.Running() {
 		return err
+	}
+	if w.container != nil {
+		err = errors.Join(err, w.container.remove())
 	}
 	return errors.Join(err, w.Host.Enter(func() error {
 		if _, err := os.Stat(w.Path); err != nil {

@@ -121,12 +121,28 @@ func (f *labFlags) check(scenario pool.Scenario, impls []*fixtures.Implementatio
 	return scenariofile.CheckOptions(scenario.Plan, impls)
 }
 
+// checkRuntime refuses --runtime docker where no lab could start with it.
+func (f *labFlags) checkRuntime(impls []*fixtures.Implementation) error {
+	if f.settings.Runtime != plan.DockerRuntime {
+		return nil
+	}
+	for _, impl := range impls {
+		if obstacle := impl.DockerObstacle(); obstacle != nil {
+			return exit{exitError, fmt.Errorf("--runtime docker is not to be had: %s; cure: %s", obstacle.Problem, obstacle.Cure)}
+		}
+	}
+	return nil
+}
+
 const autoDatapath = "auto"
 
 // chooseDatapath settles the one datapath of all the command's labs. It comes before any job that is to run.
 func (f *labFlags) chooseDatapath(cmd *cobra.Command, impls []*fixtures.Implementation, scenarios ...pool.Scenario) error {
 	if f.settings.Datapath != "" {
 		return nil
+	}
+	if err := f.checkRuntime(impls); err != nil {
+		return err
 	}
 	if f.datapath == autoDatapath {
 		var why string

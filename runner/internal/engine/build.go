@@ -33,6 +33,7 @@ func (e *engine) build() {
 			return err
 		}
 		e.driver = driver
+		e.useRuntime()
 		err = e.driver.Build(e.ctx, e.Conditions.Nodes, e.Conditions.NamedByIP)
 		for _, h := range e.driver.Lab.Hosts() {
 			e.recordHost(h)

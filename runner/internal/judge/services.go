@@ -23,9 +23,9 @@ func running(h *history.History, c history.Check) (events []history.ServiceEvent
 	return events
 }
 
-// isSwitch reports whether a service is one of OVS's. Without those no implementation can be judged.
+// isSwitch reports whether a service is one of OVS's, or the lab's Docker. Without those no implementation can be judged.
 func isSwitch(event history.ServiceEvent) bool {
-	return event.Role == "ovsdb" || event.Role == "vswitchd"
+	return event.Role == "ovsdb" || event.Role == "vswitchd" || event.Role == "dockerd"
 }
 
 func switchNotReady(h *history.History, c history.Check) (history.ServiceEvent, bool) {

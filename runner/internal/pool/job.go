@@ -89,11 +89,11 @@ func (j *Job) Blank() reports.Run {
 
 // Skipped says why the job does not apply to its implementation, or is empty if it does.
 func (j *Job) Skipped() string {
+	if flag := j.missingFlag(); flag != "" {
+		return "the scenario needs " + flag
+	}
 	if lacking := j.Scenario.Lacking(j.Impl); len(lacking) > 0 {
 		return "the manifest lacks " + strings.Join(lacking, ", ")
-	}
-	if need := j.Scenario.Datapath(); need != "" && need != j.datapath() {
-		return "the scenario needs --datapath " + string(need)
 	}
 	if add := j.Impl.Lacks(onDatapath(j.datapath())); add != "" {
 		return "the manifest lacks " + add
@@ -101,11 +101,25 @@ func (j *Job) Skipped() string {
 	return j.unfit
 }
 
+// missingFlag asks for the kind of lab that the scenario needs, or is empty if the job's is of that kind.
+func (j *Job) missingFlag() string {
+	if j.Scenario.NeedsDocker() && j.Settings.Runtime != plan.DockerRuntime {
+		return "--runtime docker"
+	}
+	if need := j.Scenario.Datapath(); need != "" && need != j.datapath() {
+		return "--datapath " + string(need)
+	}
+	return ""
+}
+
 // settled returns the result of a job that needs no lab to have one.
 func (j *Job) settled(ctx context.Context) (reports.Run, bool) {
 	run := j.Blank()
 	if why := j.Skipped(); why != "" {
 		run.Verdict, run.Reason = reports.Skip, why
+		if j.missingFlag() != "" { // no gap in the manifest, and so nothing for --strict to refuse
+			run.Waiver = "it is for another kind of lab"
+		}
 	} else if err := j.Scenario.validate(); err != nil {
 		run.Verdict, run.Reason = reports.Error, err.Error()
 	} else if missing := j.Impl.Missing(); len(missing) > 0 {

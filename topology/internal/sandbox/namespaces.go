@@ -29,6 +29,20 @@ func NewNetwork(prepare func() error) (*Namespaces, error) {
 	return create(unix.CLONE_NEWNET, []string{"net"}, prepare)
 }
 
+// NetworkOf takes hold of a process's network namespace, and calls prepare inside it.
+func NetworkOf(pid int, prepare func() error) (*Namespaces, error) {
+	handle, err := netns.GetFromPid(pid)
+	if err != nil {
+		return nil, fmt.Errorf("open the network namespace of pid %d: %w", pid, err)
+	}
+	n := &Namespaces{handles: []netns.NsHandle{handle}}
+	if err := n.Enter(prepare); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
 // NewHost creates a host's namespaces, and calls prepare inside them.
 func NewHost(prepare func() error) (*Namespaces, error) {
 	return create(unix.CLONE_NEWNET|unix.CLONE_NEWUTS|unix.CLONE_NEWNS, []string{"net", "uts", "mnt"}, prepare)

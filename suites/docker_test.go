@@ -1,0 +1,185 @@
+package suites_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/suites"
+)
+
+// needDocker skips a test on a machine that cannot run an engine. In CI that is a failure.
+func needDocker(t *testing.T) {
+	t.Helper()
+	needRoot(t)
+	if _, err := exec.LookPath("dockerd"); err != nil && os.Getenv("CI") != "" {
+		t.Fatal("dockerd is missing; run scripts/deps docker")
+	} else if err != nil {
+		t.Skip("dockerd is missing; run scripts/deps docker")
+	}
+}
+
+// withContainers adds to the arguments of a run. Outside make test-full its labs have one engine less.
+func withContainers(args ...string) []string {
+	if !full() {
+		args = append(args, "--nodes", "2")
+	}
+	return append(args, "--runtime", "docker")
+}
+
+// The verdicts that these two tests want are those that matrix_test.go wants with namespaces.
+func TestWithContainersTheReferencesPass(t *testing.T) {
+	needDocker(t)
+	labels := "founding || docker"
+	if full() {
+		labels = "conformance"
+	}
+	o := results(t, withContainers("run", "--label-filter", labels)...)
+	for _, run := range o.result.Runs {
+		want := reports.Pass
+		if slices.Contains(skipped[run.Impl], run.Scenario) && !strings.HasPrefix(run.Scenario, "docker/") {
+			want = reports.Skip
+		}
+		if run.Verdict != want {
+			t.Errorf("want %s, got:\n%s", want, strings.Join(run.Lines(), "\n"))
+		}
+	}
+	if o.expect(t, 0, "docker/restart", "docker/full-cure"); o.result.Runtime != "docker" {
+		t.Errorf("the result has the runtime %q", o.result.Runtime)
+	}
+}
+
+func TestWithContainersTheFoundingDefectsAreCaught(t *testing.T) {
+	needDocker(t)
+	founding := map[string]bool{}
+	for _, scenario := range suites.All() {
+		founding[scenario.ID] = slices.Contains(scenario.Labels, "founding")
+	}
+	slots := make(chan struct{}, 3)
+	for _, c := range claims(true) {
+		if !founding[c.scenario] && !full() {
+			continue
+		}
+		t.Run(c.defect+"/"+c.scenario, func(t *testing.T) {
+			t.Parallel()
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			run := results(t, withContainers("run", c.scenario, "--impl", c.impl())...).result.Runs[0]
+			if run.Verdict != reports.Fail || run.Invariant != breaks[c.defect] {
+				t.Errorf("want a failure of %s, got:\n%s", breaks[c.defect], strings.Join(run.Lines(), "\n"))
+			}
+		})
+	}
+}
+
+// engineChecks asks a node's own engine and switch. It fails unless each of two
+// containers has an address from lbr0's subnet that Docker gave it, and has left lbr0 for br0.
+const engineChecks = `
+      subnet=$(ip -4 -o address show lbr0 | sed 's/.* inet \([0-9.]*\)\.1\/24 .*/\1/')
+      containers=$(docker ps -q)
+      [ $(echo $containers | wc -w) = 2 ]
+      for container in $containers; do
+        address=$(docker inspect -f '{{.NetworkSettings.Networks.bridge.IPAddress}}' $container)
+        [ ${address%.*} = $subnet ]
+        nsenter -n -t $(docker inspect -f '{{.State.Pid}}' $container) ip -o address show eth0 | grep -qF " $address/"
+      done
+      [ -z "$(ls /sys/class/net/lbr0/brif)" ]
+      [ $(ovs-vsctl list-ports br0 | grep -c ^veth) = 2 ]`
+
+func TestContainersMoveToBr0AndFollowTheLease(t *testing.T) {
+	needDocker(t)
+	scenario := writeFile(t, "engine.yaml", `format: 1
+steps:
+  - &check
+    command:
+     run: |`+engineChecks+`
+  - stop
+  - edit-lease
+  - start
+  - recreate-lost
+  - *check
+  - reboot
+  - *check
+  - converge
+`)
+	results(t, withContainers("run", scenario, "--impl", "hostsubnet")...).expect(t, 0, "1 passed")
+}
+
+func TestNoContainerOutlivesItsNode(t *testing.T) {
+	needDocker(t)
+	count := func(want int) string {
+		return `  - command: {on: control, run: '[ $(grep -lx pause /proc/[0-9]*/comm | wc -l) = ` + strconv.Itoa(want) + ` ]'}` + "\n"
+	}
+	scenario := writeFile(t, "gone.yaml", "format: 1\nlab: {nodes: 3, workloads: 1}\nsteps:\n"+count(3)+
+		"  - remove-node: {on: node-3, abrupt: true}\n"+count(2)+"  - stop-docker\n"+count(1)+"  - heal\n"+count(2)+"  - converge\n")
+	results(t, "run", scenario, "--impl", "l2pop", "--runtime", "docker").expect(t, 0, "1 passed")
+}
+
+var containerID = regexp.MustCompile(`[0-9a-f]{64}`)
+
+func TestAKilledRunLeavesNoContainerAndNoCgroup(t *testing.T) {
+	needDocker(t)
+	before := machine(t)
+	cmd := command("run", "ovs/restart", "--impl", "hostsubnet", "--runtime", "docker", "--nodes", "2", "--workloads", "1",
+		"--hold", "1h", "--out", filepath.Join(t.TempDir(), "out"))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = cmd.Process.Kill() }()
+	read := func(pid, file string) string {
+		content, _ := os.ReadFile("/proc/" + pid + "/" + file) // it may just have ended
+		return string(content)
+	}
+	var lab, containers []string
+	eventually(t, "two containers run", func() bool {
+		lab = descendants(strconv.Itoa(cmd.Process.Pid))
+		containers = slices.DeleteFunc(slices.Clone(lab), func(pid string) bool { return read(pid, "comm") != "pause\n" })
+		return len(containers) == 2
+	})
+	var ids []string
+	for _, pid := range containers {
+		if its := read(pid, "cgroup"); its != read("self", "cgroup") {
+			t.Errorf("a container has cgroups of its own:\n%s", its)
+		}
+		ids = append(ids, containerID.FindAllString(read(pid, "mountinfo"), -1)...)
+	}
+	if err := cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	_ = cmd.Wait()
+
+	eventually(t, "the lab's processes are gone", func() bool { return !slices.ContainsFunc(lab, alive) })
+	if machine(t) != before {
+		t.Error("the machine's links or mounts have changed")
+	}
+	_ = filepath.WalkDir("/sys/fs/cgroup", func(path string, _ fs.DirEntry, _ error) error {
+		if slices.Contains(ids, filepath.Base(path)) {
+			t.Errorf("%s is left", path)
+		}
+		return nil
+	})
+}
+
+func TestWithoutDocker(t *testing.T) {
+	t.Run("its scenarios are skipped, also under --strict", func(t *testing.T) {
+		results(t, "run", "docker/*", "ovs/restart", "--impl", "l2pop", "--strict").expect(t, 0, "needs --runtime docker", "2 skipped")
+	})
+	t.Run("the runtime is refused before any lab", func(t *testing.T) {
+		want := "not found: dockerd"
+		if os.Geteuid() != 0 {
+			want = "need root"
+		}
+		out := filepath.Join(t.TempDir(), "out")
+		reconverge(t, "run", "--impl", "l2pop,root="+t.TempDir(), "--runtime", "docker", "--out", out).expect(t, 3, want, "cure:")
+		if _, err := os.Stat(out); err == nil {
+			t.Error("it made a result folder")
+		}
+	})
+}
