@@ -194,6 +194,8 @@ type Crowding struct {
 	To   time.Duration `json:"to"`
 	// Lost is how much of that time a busy program spent waiting for its turn.
 	Lost time.Duration `json:"lost"`
+	// Spacing is the longest time between two probes of a closely watched path, if that was well past Lab.Period.
+	Spacing time.Duration `json:"spacing,omitempty"`
 }
 
 // End closes a history.

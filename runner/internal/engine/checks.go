@@ -117,6 +117,7 @@ func (e *engine) expect(c *history.Check, paths plan.Paths, usual expectation) e
 // watch probes until the judge has seen enough, and records the check. It returns the time up to which it watched.
 func (e *engine) watch(c history.Check) (time.Duration, error) {
 	e.state = nil
+	e.prober.Survey()
 	// The judge settles every case long before this, unless the machine keeps stalling.
 	limit := e.now() + 10*(c.Bound+c.Ceiling+c.Hold+c.Settle) + c.Patience + 5*time.Minute
 	for open := true; open; {
@@ -150,7 +151,7 @@ func (e *engine) watch(c history.Check) (time.Duration, error) {
 		return 0, err
 	}
 	e.record(history.Event{Check: &c})
-	return c.End, nil
+	return c.End, e.endSurvey(c)
 }
 
 func (e *engine) converge(s plan.Converge) error {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"sync"
@@ -14,10 +13,6 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/probe"
 	"github.com/reconverge/reconverge/topology"
 )
-
-// sampleAbove is the number of nodes above which the paths that avoid the fault are only sampled.
-// Their number grows with the square of the lab.
-const sampleAbove = 20
 
 // traffic is which paths are being probed.
 type traffic struct {
@@ -145,35 +140,6 @@ func (e *engine) kinds() []history.Kind {
 		kinds = append(kinds, history.Flow)
 	}
 	return kinds
-}
-
-// sample chooses the pairs to probe: in a large lab those through the hosts that steps aim at, and
-// for each fresh endpoint both ways to a seeded partner on another node.
-func (e *engine) sample(fresh []*endpoint, exists func(a, b *endpoint) bool) func(a, b *endpoint) bool {
-	if e.Conditions.Nodes <= sampleAbove || e.Settings.AllPaths {
-		return func(_, _ *endpoint) bool { return true }
-	}
-	aimed := map[*topology.Host]bool{}
-	// No selector at all is the target.
-	for _, step := range append(slices.Clip(e.Steps), plan.Envelope{Step: plan.Wait{}}) {
-		hosts, _ := e.resolve(plan.Describe(step.Step).On) // one that does not exist yet is asked for again when it does
-		for _, h := range hosts {
-			aimed[h] = true
-		}
-	}
-	partners := map[*endpoint]*endpoint{}
-	for _, a := range fresh {
-		random := rand.New(rand.NewPCG(uint64(e.Conditions.Seed), uint64(a.index)))
-		for _, at := range random.Perm(len(e.live)) {
-			if b := e.live[at]; b.host != a.host && exists(a, b) {
-				partners[a] = b
-				break
-			}
-		}
-	}
-	return func(a, b *endpoint) bool {
-		return aimed[a.host] || aimed[b.host] || partners[a] == b || partners[b] == a
-	}
 }
 
 // stopProbing closes a workload's paths, and with the last workload of a node those of the node.

@@ -26,11 +26,12 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 		return f.with(reports.Error, "there is no path to judge")
 	}
 	r := recoveryOf(h, c, up)
-	outage, resolution := longestGap(up).length()
-	f.OutageMS, f.ResolutionMS = ms(outage), ms(r.resolution)
-	if !longestGap(up).coarse {
-		f.ResolutionMS = ms(max(r.resolution, resolution))
+	longest := longestGap(up)
+	outage, resolution := longest.length()
+	if longest.coarse {
+		resolution = 0 // it is only a lower bound, and no watched path had a longer gap
 	}
+	f.OutageMS, f.ResolutionMS = ms(outage), ms(max(r.resolution, resolution, hidden(h, c, outage)))
 	if broken, ok := broken(h, c, f, up, r); ok {
 		if event, ok := switchNotReady(h, c); ok {
 			return broken.with(reports.Error, "%s on %s is not ready, and %s", event.Service, event.Host, broken.Reason)

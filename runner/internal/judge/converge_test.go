@@ -186,3 +186,12 @@ func TestTimesAreWithinTheirResolution(t *testing.T) {
 		}
 	})
 }
+
+func TestTheResolutionCoversAnOutageBetweenThinnedProbes(t *testing.T) {
+	w := newWorld()
+	w.path(0, 1, history.UDP, 6*period, after(45*milli, 95*milli))
+	w.Crowding = []history.Crowding{{From: clock, To: clock + 100*milli, Spacing: 6 * period}}
+	if f := w.watch(); f.Verdict != reports.Pass || f.OutageMS != 0 || f.ResolutionMS != 60 {
+		t.Errorf("got %+v", f)
+	}
+}

@@ -13,7 +13,7 @@ func hitless(h *history.History, c history.Check, f Finding) Finding {
 	}
 	worst := longestGap(up)
 	length, resolution := worst.length()
-	f.OutageMS, f.ResolutionMS = ms(length), ms(max(resolution, h.Lab.Period))
+	f.OutageMS, f.ResolutionMS = ms(length), ms(max(resolution, h.Lab.Period, hidden(h, c, length)))
 
 	// A gap is proved by what is left of it without the time that the machine kept from the implementation.
 	proved := func(g gap) bool { return !g.first && g.lasted-g.began-lost(h, g.began, g.lasted) > c.Bound }

@@ -38,6 +38,16 @@ func longestStall(h *history.History, from, to time.Duration) (longest time.Dura
 	return longest
 }
 
+// hidden is how much longer than the outage that a check measured another could have been, between two probes.
+func hidden(h *history.History, c history.Check, outage time.Duration) (longer time.Duration) {
+	for _, crowding := range h.Crowding {
+		if crowding.To > c.Since && crowding.From < c.End {
+			longer = max(longer, crowding.Spacing-outage)
+		}
+	}
+	return longer
+}
+
 func overflowed(h *history.History, from, to time.Duration) bool {
 	for _, stall := range h.Stalls {
 		if stall.Overflow && stall.To >= from && stall.From <= to {

@@ -24,8 +24,10 @@ type crowding struct {
 	loadavg *os.File
 	// slowdown is a running average of how many threads want each processor.
 	slowdown float64
-	current  history.Crowding
-	news     []history.Crowding
+	// probed is when the closely watched paths last had their probes.
+	probed  time.Duration
+	current history.Crowding
+	news    []history.Crowding
 }
 
 func (c *crowding) sample(now time.Duration) {
@@ -40,11 +42,19 @@ func (c *crowding) sample(now time.Duration) {
 		c.current.Lost += time.Duration(float64(min(now-c.current.To, Period)) * (1 - 1/slowdown))
 	}
 	if c.current.To = now; now-c.current.From >= crowdingStep {
-		if c.current.Lost > 0 {
+		if c.current.Lost > 0 || c.current.Spacing > 0 {
 			c.news = append(c.news, c.current)
 		}
 		c.current = history.Crowding{From: now, To: now}
 	}
+}
+
+// space notes that the closely watched paths are being probed.
+func (c *crowding) space(now time.Duration) {
+	if c.probed > 0 && now-c.probed > Period+Period/2 {
+		c.current.Spacing = max(c.current.Spacing, now-c.probed)
+	}
+	c.probed = now
 }
 
 func (c *crowding) take() (news []history.Crowding) {

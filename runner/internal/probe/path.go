@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ type path struct {
 	close    bool
 	numbered uint32
 	lastSent time.Duration
+	// revisited is when it was first probed after the latest survey, or 0.
+	revisited time.Duration
 	// flight holds, in order, the probes that are not yet in Spans.
 	flight []*probe
 
@@ -39,6 +42,11 @@ type probe struct {
 	requested, replied bool
 	// socket is a connection that is being made for it, or -1.
 	socket int
+}
+
+// count numbers the probe that is about to be sent.
+func (t *path) count(now time.Duration) {
+	t.numbered, t.lastSent, t.revisited = t.numbered+1, now, cmp.Or(t.revisited, now)
 }
 
 func (p *Prober) touch(t *path) {

@@ -98,7 +98,7 @@ func (p *Prober) loop() {
 		if p.now >= next {
 			p.crowding.sample(p.now)
 			p.settle()
-			p.schedule.tick(p)
+			p.schedule.tick(p, p.send)
 			p.haunt()
 			if next += Period; next <= p.now {
 				next = p.now + Period
@@ -139,10 +139,7 @@ func (p *Prober) Open(from, to int, kind history.Kind) int {
 	opened := &path{index: len(p.paths), from: p.endpoints[from], to: p.endpoints[to], held: -1}
 	opened.Path = history.Path{From: from, To: to, Kind: kind, Opened: p.clock()}
 	p.paths = append(p.paths, opened)
-	p.schedule.rotation = append(p.schedule.rotation, opened)
-	if kind == history.Broadcast {
-		p.schedule.steady = append(p.schedule.steady, opened)
-	}
+	p.schedule.add(opened)
 	p.touch(opened)
 	return opened.index
 }

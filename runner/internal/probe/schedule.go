@@ -11,6 +11,10 @@ const (
 	// budget is the packets of one tick. A userspace switch spends up to 80µs on a packet, so 3,000 a
 	// second across two switches take about half a core.
 	budget = 30
+	// A survey gets extra packets a tick more, but only while fewer than backlog paths in rotation are
+	// waiting for a probe. So it goes as fast as the switches do, and never fills their sockets.
+	extra   = 70
+	backlog = 40
 	// batchTicks is how many ticks' worth of the rotation is sent at once. Most of a packet's cost is
 	// waking the switch, and a batch shares that.
 	batchTicks = 4
@@ -26,58 +30,82 @@ var packets = map[history.Kind]int{
 }
 
 // schedule spends the probing budget: first on the paths that are watched closely, then on those
-// that seem down, whose recovery the verdict waits for, and then on all in turn.
+// that seem down, whose recovery the verdict waits for, then on the urgent, and then on all in turn.
 type schedule struct {
 	close    []*path
 	rotation []*path
 	// steady holds the paths that are probed as often as they may be, whatever the rotation does.
 	steady []*path
-	// The turns are positions in rotation, steady and the prober's waiting paths.
-	turn, steadyTurn, suspectTurn int
+	// urgent holds the paths that are new, or that Survey has asked for, until each has had a probe.
+	urgent []*path
+	// surveying is set from Survey to EndSurvey, in a large lab. surveyed is when that began.
+	surveying bool
+	surveyed  time.Duration
+	// The turns are positions in rotation and steady.
+	turn, suspectTurn, steadyTurn int
 	// credit is what is left of the budget. An overdraft is carried over.
 	credit int
 	// These count the ticks since the close paths, and the others, were last served.
 	sinceClose, sinceBatch int
 }
 
-func (s *schedule) tick(p *Prober) {
+func (s *schedule) add(t *path) {
+	s.rotation, s.urgent = append(s.rotation, t), append(s.urgent, t)
+	if t.Kind == history.Broadcast {
+		s.steady = append(s.steady, t)
+	}
+}
+
+func (s *schedule) tick(p *Prober, send func(*path)) {
 	// On a crowded machine the probes must leave the implementation its share, so they get fewer. The
 	// resolution shows it.
 	slowdown := max(1, p.crowding.slowdown)
 	s.credit += max(int(float64(budget-len(s.close))/slowdown), budget/4)
 	s.sinceBatch++
-	if s.sinceClose++; float64(s.sinceClose) < slowdown-2 {
+	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 {
+		s.sinceClose = 0
+		p.crowding.space(p.now)
+		for _, t := range s.close {
+			send(t)
+		}
+	}
+	if s.surveying && len(p.waiting) < len(s.close)+backlog {
+		s.credit += extra
+	} else if s.sinceClose > 0 || s.sinceBatch < batchTicks {
 		return
 	}
-	s.sinceClose = 0
-	for _, t := range s.close {
-		p.send(t)
-	}
-	if s.sinceBatch < batchTicks {
-		return
+	rested := func(t *path) bool { return !t.close && (t.numbered == 0 || p.now-t.lastSent >= rest) }
+	pay := func(t *path) {
+		s.credit -= packets[t.Kind]
+		send(t)
 	}
 	share := s.credit
-	s.spend(p, s.steady, &s.steadyTurn, share/2, func(*path) bool { return true })
-	s.spend(p, p.waiting, &s.suspectTurn, share/3, p.suspect)
-	s.spend(p, s.rotation, &s.turn, 0, func(t *path) bool { return t.numbered == 0 || p.now-t.lastSent >= longRest || p.suspect(t) })
+	s.spend(s.steady, &s.steadyTurn, share/2, rested, pay)
+	s.spend(s.rotation, &s.suspectTurn, share/3, func(t *path) bool { return rested(t) && p.suspect(t) }, pay)
+	for ; len(s.urgent) > 0 && s.credit > 0; s.urgent = s.urgent[1:] {
+		if rested(s.urgent[0]) {
+			pay(s.urgent[0])
+		}
+	}
+	s.spend(s.rotation, &s.turn, 0, func(t *path) bool {
+		return rested(t) && (t.numbered == 0 || p.now-t.lastSent >= longRest || p.suspect(t))
+	}, pay)
 	s.credit, s.sinceBatch = min(s.credit, 0), 0
 }
 
 // spend probes the wanted paths from turn on, until only keep is left of the credit.
-func (s *schedule) spend(p *Prober, paths []*path, turn *int, keep int, wanted func(*path) bool) {
+func (s *schedule) spend(paths []*path, turn *int, keep int, wanted func(*path) bool, pay func(*path)) {
 	for range paths {
 		if s.credit <= keep {
 			return
 		}
-		*turn = (*turn + 1) % len(paths)
-		if t := paths[*turn]; !t.close && (t.numbered == 0 || p.now-t.lastSent >= rest) && wanted(t) {
-			s.credit -= packets[t.Kind]
-			p.send(t)
+		if *turn = (*turn + 1) % len(paths); wanted(paths[*turn]) {
+			pay(paths[*turn])
 		}
 	}
 }
 
 func (s *schedule) forget(gone func(*path) bool) {
 	s.close, s.rotation = slices.DeleteFunc(s.close, gone), slices.DeleteFunc(s.rotation, gone)
-	s.steady = slices.DeleteFunc(s.steady, gone)
+	s.steady, s.urgent = slices.DeleteFunc(s.steady, gone), slices.DeleteFunc(s.urgent, gone)
 }

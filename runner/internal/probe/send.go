@@ -10,8 +10,7 @@ import (
 
 // send sends a path's next probe.
 func (p *Prober) send(t *path) {
-	t.numbered++
-	t.lastSent = p.now
+	t.count(p.now)
 	if t.Kind == history.Denied {
 		p.sendDenied(t)
 		return
