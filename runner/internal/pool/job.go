@@ -125,6 +125,8 @@ func (j *Job) settled(ctx context.Context) (reports.Run, bool) {
 	} else if missing := j.Impl.Missing(); len(missing) > 0 {
 		run.Verdict = reports.Error
 		run.Reason = fmt.Sprintf(`%s is not installed; "reconverge doctor" tells how to get it`, missing[0].File)
+	} else if why := j.oversized(); why != "" {
+		run.Verdict, run.Reason = reports.Error, why
 	} else if ctx.Err() != nil {
 		run.Verdict, run.Reason = reports.Error, context.Cause(ctx).Error()+" before it started"
 	}

@@ -134,18 +134,29 @@ func (p *Pool) announce(jobs []Job) error {
 	return p.Folder.Plan(planned...)
 }
 
-// Room is counted in labs if Parallel is set, and else in thousandths of a core.
-const core = 1000
+// Room is counted in thousandths: of a lab if Parallel is set, and else of a core.
+const unit = 1000
 
-func (p *Pool) capacity() int64 { return int64(cmp.Or(p.Parallel, core*runtime.GOMAXPROCS(0))) }
+// A lab of more than manyPairs probes as fast as its switches go, which takes about surveyCores.
+const (
+	manyPairs   = 250
+	surveyCores = 2
+)
 
-// weight is the room that a job's lab takes. One that is too heavy for the machine runs alone.
+func (p *Pool) capacity() int64 { return unit * int64(cmp.Or(p.Parallel, runtime.GOMAXPROCS(0))) }
+
+// weight is the room that a job's lab takes. One that is too heavy for the machine runs alone. Parallel
+// can overload the processors, which the harness sees, but not memory or the kernel's tables.
 func (p *Pool) weight(job *Job) int64 {
-	if p.Parallel > 0 {
-		return 1
+	weight, all := float64(unit), float64(p.capacity())
+	if p.Parallel == 0 {
+		nodes := max(job.Conditions.Nodes, plan.DefaultNodes) // probing a smaller lab costs no less
+		weight *= job.Impl.Cores() * float64(nodes) / plan.DefaultNodes
+		if job.size().pairs > manyPairs {
+			weight = max(weight, surveyCores*unit)
+		}
 	}
-	nodes := max(job.Conditions.Nodes, plan.DefaultNodes) // probing a smaller lab costs no less
-	return max(1, int64(min(float64(p.capacity()), core*job.Impl.Cores()*float64(nodes)/plan.DefaultNodes)))
+	return max(1, int64(min(all, max(weight, all*job.share()))))
 }
 
 // runLab returns the lab too, if it was kept for a pause.

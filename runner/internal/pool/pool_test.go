@@ -98,6 +98,7 @@ func TestTypedOptionsWinOverTheScenarios(t *testing.T) {
 
 func TestHeavyLabsGetMoreOfTheMachine(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	pretend(t, roomy)
 	for _, c := range []struct{ parallel, nodes, width int }{{0, 2, 3}, {0, 3, 3}, {0, 6, 1}, {0, 100, 1}, {3, 100, 3}} {
 		job := jobOf("s/a", load(t, "l2pop"), false)
 		job.Conditions.Nodes = c.nodes
