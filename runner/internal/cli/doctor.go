@@ -39,9 +39,23 @@ func doctorCommand([]pool.Scenario) *cobra.Command {
 				healthy = false
 				fmt.Fprintf(cmd.OutOrStdout(), "MISSING  %s: %s\n         cure: %s\n", what, obstacle.Problem, obstacle.Cure)
 			}
-			for _, need := range topology.Prerequisites() {
-				report(need.What, need.Obstacle)
+			// optional never makes the machine unhealthy.
+			optional := func(what string, obstacle *topology.Obstacle) {
+				if obstacle == nil {
+					report(what, nil)
+					return
+				}
+				fmt.Fprintf(cmd.OutOrStdout(), "optional %s: %s\n         cure: %s\n", what, obstacle.Problem, obstacle.Cure)
 			}
+			noKernel := topology.TryKernelDatapath()
+			for _, need := range topology.Prerequisites() {
+				if need.What == "/dev/net/tun" && noKernel == nil {
+					optional(need.What+", for --datapath userspace", need.Obstacle)
+				} else {
+					report(need.What, need.Obstacle)
+				}
+			}
+			optional("--datapath kernel", noKernel)
 			for _, impl := range impls {
 				report("the programs of "+impl.String(), missingPrograms(impl))
 			}
@@ -81,6 +95,9 @@ func missingPrograms(impl *fixtures.Implementation) *topology.Obstacle {
 	if os.Geteuid() != 0 {
 		install = "sudo " + install
 	}
+	if image := impl.Options()["image"]; image != "" {
+		install = "add to the image " + quote(image) + ": " + strings.Join(packages, " ")
+	}
 	if len(packages) == 0 {
 		install = "install them; the manifest names no package"
 	}
@@ -90,6 +107,7 @@ func missingPrograms(impl *fixtures.Implementation) *topology.Obstacle {
 // tryLab finds what no list of prerequisites can, such as a kernel that lacks a feature.
 func tryLab(ctx context.Context, impl *fixtures.Implementation) *topology.Obstacle {
 	job := pool.Job{Impl: impl, Conditions: pool.Conditions(plan.Size{Nodes: 2, Workloads: 1}, plan.Size{}, 1)}
+	job.Settings.Datapath, _ = pool.ChooseDatapath(ctx, job.Settings.Runtime, []*fixtures.Implementation{impl}, nil)
 	run, _ := job.Run(ctx, session.Observer{})
 	if run.Verdict == reports.Pass {
 		return nil
