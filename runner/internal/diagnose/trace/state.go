@@ -92,7 +92,8 @@ func (t *Tracer) bridgeOf(host, port string) string {
 
 // loose reports whether a host's link is on no bridge, and no route uses it either.
 func (t *Tracer) loose(host string, link *history.Link) bool {
-	return link.Master == "" && len(link.Addresses) == 0 && t.host(host).Unread == "" && t.bridgeOf(host, link.Name) == "" &&
+	// The kernel's datapath stays a link's master when its bridge has gone with the database.
+	return (link.Master == "" || link.Master == "ovs-system") && len(link.Addresses) == 0 && t.host(host).Unread == "" && t.bridgeOf(host, link.Name) == "" &&
 		!slices.ContainsFunc(t.host(host).Routes, func(r history.Route) bool { return r.Link == link.Name })
 }
 

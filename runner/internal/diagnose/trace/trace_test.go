@@ -111,6 +111,9 @@ func TestWhereAProbeEnds(t *testing.T) {
 			l.Hosts[1].Bridges[0].Ports = nil
 			l.on("node-2", "", "drop", nil)
 		}, history.Unplugged, "ARP request for 10.0.0.2 node-2 tap (the link of w2) is on no bridge"},
+		{"the kernel's datapath outlives the bridge", history.UDP, func(l *twoNodes) {
+			l.Hosts[0].Bridges, l.Hosts[0].Links[1].Master = nil, "ovs-system"
+		}, history.Unplugged, "ARP request for 10.0.0.2 node-1 tap (the link of w1) is on no bridge"},
 		{"a Linux bridge leads nowhere", history.UDP, func(l *twoNodes) {
 			l.Hosts[0].Links[1].Master = "lbr0"
 			l.Hosts[0].Links = append(l.Hosts[0].Links, history.Link{Name: "lbr0", Type: "bridge", Up: true, MTU: 1450})
