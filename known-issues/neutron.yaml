@@ -1,11 +1,28 @@
 # For Debian 12's Neutron 21.0.0. docs/findings.md has the causes.
 format: 1
 issues:
-  - scenario: identity/rename-*
+  - &renamed
+    scenario: identity/rename-*
     impl: neutron
     invariant: unique
     matches: host-ip .* belongs to both
     reason: A renamed node registers as a second agent on the same tunnel IP, and its ports stay bound to the first.
+  - &renumbered
+    scenario: ovs/ports-renumbered
+    impl: neutron
+    invariant: converge
+    matches: still down .* "renumber the ports
+    reason: The agent reads the numbers of its patch ports only when it makes them.
+  - &database-lost
+    scenario: ovs/database-lost
+    impl: neutron
+    invariant: converge
+    matches: still down .* "lose the OVS database
+    reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
+
+  - {<<: *renamed, scenario: explore/*rename*}
+  - {<<: *renumbered, scenario: explore/*renumber-ports*}
+  - {<<: *database-lost, scenario: explore/*lose-database*}
 
   - {scenario: ovs/restart-l2pop, impl: "neutron,l2pop=off", skip: true, reason: l2population is off.}
   - {scenario: lease/*, impl: neutron, skip: true, reason: Neutron leases no subnets to nodes.}
