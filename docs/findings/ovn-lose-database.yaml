@@ -1,0 +1,10 @@
+# Found by "reconverge explore" on "ovn". It failed 3 of 3 times:
+# converge: "10 of 10 paths still down 10s after \"lose the OVS database of node-1\""
+format: 1
+id: explore/lose-database
+lab: {layout: [1, 1], target: node-1}
+steps:
+  - lose-database: {on: target}
+  - converge
+  - match: {if-listed: true}
+  - unique
