@@ -249,6 +249,8 @@ func (s *Service) ended(p *program) {
 	case s.config.Restart == "never" || s.config.Restart == "on-failure" && p.Status == 0:
 		s.wanted, s.failure = false, s.programError(how+", and is not restarted")
 		s.announce("stopped", "is not restarted")
+	case s.config.StartLimit == 0:
+		s.giveUp(s.programError(how))
 	case len(s.starts) >= s.config.StartLimit:
 		s.giveUp(s.programError(fmt.Sprintf("%s, and hit its limit of %d starts", how, s.config.StartLimit)))
 	default:
