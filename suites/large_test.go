@@ -1,6 +1,7 @@
 package suites_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,9 @@ import (
 func TestALargeLabProbesAllThroughTheFaultAndASampleOfTheRest(t *testing.T) {
 	const nodes = 21
 	o := results(t, "run", "ovs/restart", "--impl", "hostsubnet", "--nodes", "21", "--workloads", "1", "--seed", "5")
+	if reason := o.result.Runs[0].Reason; strings.Contains(reason, "the lab needs about") && os.Getenv("CI") == "" {
+		t.Skip(reason)
+	}
 	o.expect(t, 0, "pairs of endpoints", "had a turn within")
 	if t.Failed() {
 		return
