@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,7 +42,7 @@ func (p pipeline) rehearse(t *testing.T) {
 	}
 	sh := func(script string, variables ...string) outcome {
 		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = workspace, append(variables, "IMPL="+impl, "PATH="+bin+":"+os.Getenv("PATH"))
+		cmd.Dir, cmd.Env = workspace, slices.Concat(variables, []string{"IMPL=" + impl, "PATH=" + bin + ":" + os.Getenv("PATH")})
 		o, err := execute(cmd)
 		if err != nil {
 			t.Fatal(err)

@@ -21,7 +21,7 @@ func (p *Prober) Survey() {
 	}
 	if s.surveying, s.surveyed = round > largeRound, p.now; s.surveying {
 		pairs := slices.DeleteFunc(slices.Clone(s.rotation), func(t *path) bool { return !t.standsForPair() })
-		s.urgent = append(pairs, slices.DeleteFunc(s.urgent, (*path).standsForPair)...)
+		s.urgent = slices.Concat(pairs, slices.DeleteFunc(s.urgent, (*path).standsForPair))
 	}
 }
 
