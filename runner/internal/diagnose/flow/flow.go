@@ -30,7 +30,7 @@ func Parse(line string) (f Flow, ok bool) {
 	if !ok {
 		return Flow{}, false
 	}
-	f.Priority, f.Actions = DefaultPriority, strings.TrimSpace(actions)
+	f.Priority, f.Actions = DefaultPriority, learnCookie.ReplaceAllString(strings.TrimSpace(actions), "")
 	for _, field := range ParseMatch(head) {
 		var err error
 		switch field.Name {
@@ -56,6 +56,7 @@ func Parse(line string) (f Flow, ok bool) {
 
 var (
 	learning      = regexp.MustCompile(`learn\([^)]*`)
+	learnCookie   = regexp.MustCompile(`,cookie=0x[0-9a-f]+`)
 	learnTable    = regexp.MustCompile(`\btable=(\d+)`)
 	learnPriority = regexp.MustCompile(`\bpriority=(\d+)`)
 )

@@ -20,6 +20,9 @@ func TestCookiesAndCountersAreNoPartOfAFlow(t *testing.T) {
 	if bare.String() != dumped.String() || dumped.Age != 2500*time.Millisecond {
 		t.Errorf("%v, and %v of age %v", bare, dumped, dumped.Age)
 	}
+	if got := mustParse(t, "actions=learn(table=20,cookie=0x5976a7,NXM_OF_VLAN_TCI[]),output:1").Actions; got != "learn(table=20,NXM_OF_VLAN_TCI[]),output:1" {
+		t.Errorf("the cookie of learned flows is kept: %s", got)
+	}
 	if got := mustParse(t, "actions=drop").String(); got != "table=0,priority=32768 actions=drop" {
 		t.Errorf("the defaults give %s", got)
 	}
