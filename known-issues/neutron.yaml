@@ -19,8 +19,24 @@ issues:
     invariant: converge
     matches: still down .* "lose the OVS database
     reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
+  - scenario: control/missed-update
+    impl: neutron,l2pop=on
+    invariant: converge
+    matches: still down .* "heal
+    reason: l2population announces a port once, to queues that do not outlast RabbitMQ.
+  - scenario: control/silent-drop
+    impl: neutron
+    invariant: converge
+    matches: still down .* "add a node"
+    ceiling: 4m
+    reason: RabbitMQ hands the update to the dead connection, which it gives up later than the agent does.
 
   - {<<: *renamed, scenario: explore/*rename*}
+  - scenario: explore/*rename*
+    impl: neutron
+    invariant: isolate
+    matches: after "rename
+    reason: The ports of all tenants share the dead VLAN until the former agent's flows are deleted.
   - {<<: *renumbered, scenario: explore/*renumber-ports*}
   - {<<: *database-lost, scenario: explore/*lose-database*}
 
