@@ -66,6 +66,8 @@ type Span struct {
 	Last  time.Duration `json:"last"`
 	// Arrived is when the first of them arrived.
 	Arrived time.Duration `json:"arrived,omitempty"`
+	// Transit is how long the slowest of the last few took, if they were delivered.
+	Transit time.Duration `json:"transit,omitempty"`
 	Probes  int           `json:"probes"`
 	// Coarse is set if the path was in rotation, not watched closely, when the span began.
 	Coarse bool `json:"coarse,omitempty"`

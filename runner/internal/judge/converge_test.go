@@ -195,3 +195,16 @@ func TestTheResolutionCoversAnOutageBetweenThinnedProbes(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 }
+
+func TestTheResolutionCoversProbesLostOnTheirWay(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld()
+		length, transit := duration(t, "length", 2*period, time.Second), duration(t, "transit", 0, 40*milli)
+		// A probe that is sent before the outage is lost too, if it gets there in it.
+		w.path(0, 1, history.UDP, period, after(-transit, length))
+		w.Paths[0].Spans[0].Transit = transit
+		if f := w.watch(); math.Abs(f.OutageMS-ms(length)) > f.ResolutionMS+0.1 {
+			t.Fatalf("%+v for an outage of %s", f, length)
+		}
+	})
+}

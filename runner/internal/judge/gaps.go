@@ -11,6 +11,8 @@ import (
 type gap struct {
 	path                          int
 	lastGood, began, lasted, back time.Duration
+	// transit is how long probes took before it. The first that was lost may have been that long on its way.
+	transit time.Duration
 	// open is set if the path had not come back when the watch ended.
 	open bool
 	// lossless is set if its probes were held up, and none was lost.
@@ -25,8 +27,8 @@ func (g gap) length() (estimate, resolution time.Duration) {
 	if g.coarse {
 		return g.lasted - g.began, g.began - g.lastGood + g.back - g.lasted
 	}
-	resolution = (g.began - g.lastGood + g.back - g.lasted) / 2
-	return g.lasted - g.began + resolution, resolution
+	least, most := max(0, g.lasted-g.began-g.transit), g.back-g.lastGood
+	return (least + most) / 2, (most - least) / 2
 }
 
 // track is what one path showed up to the end of a check.
@@ -45,6 +47,7 @@ func (t track) down() bool { return t.lastLost > t.lastGood }
 func follow(h *history.History, index int, since, end time.Duration) track {
 	t := track{index: index, Path: &h.Paths[index]}
 	var current *gap
+	var transit time.Duration
 	finish := func(back time.Duration) {
 		if current.back = back; back > since {
 			t.gaps = append(t.gaps, *current)
@@ -57,7 +60,7 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 		}
 		if current == nil && (span.Fate == history.Lost || span.Fate == history.Late) {
 			current = &gap{
-				path: index, lastGood: max(t.lastGood, t.Opened), began: span.First,
+				path: index, lastGood: max(t.lastGood, t.Opened), began: span.First, transit: transit,
 				lossless: true, first: t.lastGood == 0, coarse: span.Coarse,
 			}
 		}
@@ -73,7 +76,7 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 			if current != nil {
 				finish(span.Arrived)
 			}
-			t.lastGood = last
+			t.lastGood, transit = last, span.Transit
 		}
 	}
 	if current != nil {

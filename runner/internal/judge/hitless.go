@@ -16,7 +16,7 @@ func hitless(h *history.History, c history.Check, f Finding) Finding {
 	f.OutageMS, f.ResolutionMS = ms(length), ms(max(resolution, h.Lab.Period, hidden(h, c, length)))
 
 	// A gap is proved by what is left of it without the time that the machine kept from the implementation.
-	proved := func(g gap) bool { return !g.first && g.lasted-g.began-lost(h, g.began, g.lasted) > c.Bound }
+	proved := func(g gap) bool { return !g.first && g.lasted-g.began-g.transit-lost(h, g.began, g.lasted) > c.Bound }
 	for _, t := range up {
 		for _, g := range t.gaps {
 			if t.Kind != history.HeldTCP && proved(g) {

@@ -112,14 +112,14 @@ func (p *Prober) decided(t *path) bool {
 }
 
 func (t *path) record(done *probe) {
-	if n := len(t.Spans); n > 0 && t.Spans[n-1].Fate == done.fate {
-		t.Spans[n-1].Last = done.sent
-		t.Spans[n-1].Probes++
-		return
+	if n := len(t.Spans); n == 0 || t.Spans[n-1].Fate != done.fate {
+		t.Spans = append(t.Spans, history.Span{Fate: done.fate, First: done.sent, Arrived: done.arrived, Coarse: done.coarse})
 	}
-	t.Spans = append(t.Spans, history.Span{
-		Fate: done.fate, First: done.sent, Last: done.sent, Arrived: done.arrived, Probes: 1, Coarse: done.coarse,
-	})
+	span := &t.Spans[len(t.Spans)-1]
+	span.Last, span.Probes = done.sent, span.Probes+1
+	if done.fate == history.Delivered {
+		span.Transit = max(done.arrived-done.sent, span.Transit*7/8)
+	}
 }
 
 // suspect reports whether the path seems to be down, as far as its latest probe tells.
