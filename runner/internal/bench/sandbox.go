@@ -78,21 +78,13 @@ func (e errand) time(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	if e.What == bareLab {
-		var all errgroup.Group
-		all.SetLimit(fixtures.Concurrency())
-		for index := 1; index <= e.Nodes; index++ {
-			all.Go(func() error {
-				_, err := addHost(ctx, lab, index, true)
-				return err
-			})
-		}
-		err := all.Wait()
+		err := build(ctx, lab, e.Nodes, true)
 		return time.Since(began), err
 	}
-	host, err := addHost(ctx, lab, 1, e.What == mininet)
-	if err != nil {
+	if err := build(ctx, lab, 1, e.What == mininet); err != nil {
 		return 0, err
 	}
+	host := lab.Hosts()[0]
 	if e.What == onlyDaemons {
 		output, err := host.Run(ctx, topology.Command{Argv: []string{daemonsProgram, strconv.Itoa(e.Nodes)}})
 		if err != nil {
@@ -105,20 +97,32 @@ func (e errand) time(ctx context.Context) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-func addHost(ctx context.Context, lab *topology.Lab, index int, withOVS bool) (*topology.Host, error) {
-	host, err := lab.AddHost(topology.HostConfig{ID: fmt.Sprint("node-", index), Group: fixtures.NodeGroup, Index: index})
-	if err == nil {
-		err = host.PowerOn()
+// build keeps the driver's order: all hosts, then their switches.
+func build(ctx context.Context, lab *topology.Lab, nodes int, withOVS bool) error {
+	for index := 1; index <= nodes; index++ {
+		if _, err := lab.AddHost(topology.HostConfig{ID: fmt.Sprint("node-", index), Group: fixtures.NodeGroup, Index: index}); err != nil {
+			return err
+		}
 	}
-	if err != nil || !withOVS {
-		return host, err
+	onEach := func(do func(*topology.Host) error) error {
+		var all errgroup.Group
+		all.SetLimit(fixtures.Concurrency())
+		for _, host := range lab.Hosts() {
+			all.Go(func() error { return do(host) })
+		}
+		return all.Wait()
 	}
-	ovs, err := host.AddOVS(topology.OVSConfig{})
-	if err == nil {
-		err = fixtures.StartService(ctx, ovs.Database)
+	if err := onEach((*topology.Host).PowerOn); err != nil || !withOVS {
+		return err
 	}
-	if err == nil {
-		err = fixtures.StartService(ctx, ovs.Switch)
-	}
-	return host, err
+	return onEach(func(host *topology.Host) error {
+		ovs, err := host.AddOVS(topology.OVSConfig{})
+		if err == nil {
+			err = fixtures.StartService(ctx, ovs.Database)
+		}
+		if err == nil {
+			err = fixtures.StartService(ctx, ovs.Switch)
+		}
+		return err
+	})
 }
