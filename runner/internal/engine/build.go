@@ -105,7 +105,7 @@ func (e *engine) baseline() error {
 	}
 	e.window = window{since: e.now(), clock: e.now(), cause: "build the lab", baseline: true, hosts: targets}
 	e.state = nil
-	e.focus()
+	e.unfocus() // nothing is timed yet, so the whole budget goes to getting round
 	if skipped := e.pairs.possible - e.pairs.probed; skipped > 0 {
 		e.note("probed %d of %d pairs of endpoints: all through the fault, and a sample of the rest that touches every endpoint",
 			e.pairs.probed, e.pairs.possible)
@@ -113,6 +113,7 @@ func (e *engine) baseline() error {
 	if err := e.converge(plan.Converge{}); err != nil || e.stepWentWrong() {
 		return err
 	}
+	e.focus()
 	if e.Impl.Lacks("state") == "" {
 		if err := e.checkState(history.Match, 0); err != nil || e.stepWentWrong() {
 			return err

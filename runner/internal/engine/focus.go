@@ -21,6 +21,14 @@ func (e *engine) focus() {
 	}
 }
 
+// unfocus leaves all paths to the rotation.
+func (e *engine) unfocus() {
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	e.watched = nil
+	e.prober.Focus(nil)
+}
+
 // watchClosely adds a host that a step has just made to those of the window.
 func (e *engine) watchClosely(h *topology.Host) {
 	e.changing.Lock()
