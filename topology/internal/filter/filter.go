@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
@@ -13,10 +14,12 @@ import (
 
 // Filter makes chains. Each fault has its own, so faults can overlap. The zero value is ready for use.
 type Filter struct {
-	mu     sync.Mutex
-	conn   *nftables.Conn
-	serial int
+	mu   sync.Mutex
+	conn *nftables.Conn
 }
+
+// serials numbers the chains of all filters, since they share their tables.
+var serials atomic.Int32
 
 // Chain is a list of rules that frames meet at one place.
 type Chain struct {
@@ -50,10 +53,10 @@ func (f *Filter) add(family nftables.TableFamily, chain *nftables.Chain, rules [
 		}
 		f.conn = conn
 	}
-	f.serial++
+	serial := serials.Add(1)
 	chain.Table = f.conn.AddTable(&nftables.Table{Name: "faults", Family: family})
 	// The newest comes first, so that it sees the frame that proves it.
-	chain.Name, chain.Type, chain.Priority = fmt.Sprint("fault", f.serial), nftables.ChainTypeFilter, new(nftables.ChainPriority(-f.serial))
+	chain.Name, chain.Type, chain.Priority = fmt.Sprint("fault", serial), nftables.ChainTypeFilter, new(nftables.ChainPriority(-serial))
 	f.conn.AddChain(chain)
 	for i, rule := range rules {
 		f.conn.AddRule(&nftables.Rule{Table: chain.Table, Chain: chain, Exprs: rule})
