@@ -79,6 +79,20 @@ func TestNetworkFaultsLand(t *testing.T) {
 	)
 }
 
+func TestFaultsOfBothNetworksOverlap(t *testing.T) {
+	chain(t, plain, plainLab,
+		landing{"blackhole: {direction: in}", "test frame"}, landing{"blackhole: {on: peer, network: management}", "test frame"},
+		landing{"heal: {on: target}", "underlay network of node-1 is whole"}, converges,
+		shows("peer", "! "+knock+"| grep -q refused"), landing{"heal", "management network of node-2 is whole"}, converges,
+	)
+}
+
+func TestSwitchesThatStartedDuringACutFindEachOther(t *testing.T) {
+	chain(t, "hostsubnet", plainLab,
+		landing{step: "blackhole"}, landing{step: "restart-ovs: {on: node}"}, landing{step: "wait: 3s"}, landing{step: "heal"}, converges,
+	)
+}
+
 func TestHostFaultsLand(t *testing.T) {
 	chain(t, plain, plainLab,
 		landing{"change-mac: {link: '{gateway}', to: '02:00:00:00:00:07'}", "idle0 on node-1 went from"},

@@ -80,13 +80,16 @@ func (n *Network) nobody() net.HardwareAddr { return net.HardwareAddr{0x02, 0, 1
 // sendFrame takes the IP addresses from the MAC addresses.
 func sendFrame(link int, from, to net.HardwareAddr, size int) error {
 	const header, experimental = 20, 253
-	frame := gopacket.NewSerializeBuffer()
-	err := gopacket.SerializeLayers(frame, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true},
+	return send(link,
 		&layers.Ethernet{SrcMAC: from, DstMAC: to, EthernetType: layers.EthernetTypeIPv4},
 		&layers.IPv4{Version: 4, TTL: 1, Protocol: experimental, SrcIP: net.IP(from[2:]), DstIP: net.IP(to[2:])},
 		gopacket.Payload(make([]byte, max(size-header, 0))),
 	)
-	if err != nil {
+}
+
+func send(link int, parts ...gopacket.SerializableLayer) error {
+	frame := gopacket.NewSerializeBuffer()
+	if err := gopacket.SerializeLayers(frame, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, parts...); err != nil {
 		return err
 	}
 	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)

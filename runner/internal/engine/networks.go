@@ -48,6 +48,7 @@ func (e *engine) holdNetwork(h *topology.Host, fault networkFault) error {
 		f.end = func() error {
 			count, err := heal()
 			e.acted()
+			err = cmp.Or(err, network.Announce(e.driver.Lab.Hosts()))
 			outcome := fmt.Sprintf("the %s network of %s is whole after %s", network, h.ID, (e.now() - began).Round(time.Millisecond))
 			if fault.tally != "" {
 				outcome += fmt.Sprintf(", %s: %d", fault.tally, count)

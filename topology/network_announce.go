@@ -1,0 +1,46 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gopacket/gopacket/layers"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// Announce has every host tell the others its MAC address, as is due after frames were lost.
+//
+// A userspace switch asks for a tunnel peer's address once, and caches a flow that drops until it hears.
+// Traffic keeps that flow alive, so two nodes that both asked in vain stay apart. The kernel would ask again.
+func (n *Network) Announce(hosts []*Host) (err error) {
+	for _, h := range hosts {
+		if n.hostLink == UnderlayLink && h.userspace && h.Running() {
+			err = errors.Join(err, n.announce(h))
+		}
+	}
+	return err
+}
+
+func (n *Network) announce(h *Host) error {
+	link, err := h.netlink.LinkByName(n.hostLink)
+	if _, unplugged := errors.AsType[netlink.LinkNotFoundError](err); unplugged || err == nil && link.Attrs().RawFlags&unix.IFF_LOWER_UP == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	mac, ip := n.mac(h), n.ip(h).AsSlice()
+	err = h.Enter(func() error {
+		return send(link.Attrs().Index,
+			&layers.Ethernet{SrcMAC: mac, DstMAC: layers.EthernetBroadcast, EthernetType: layers.EthernetTypeARP},
+			&layers.ARP{
+				AddrType: layers.LinkTypeEthernet, Protocol: layers.EthernetTypeIPv4, Operation: layers.ARPRequest,
+				SourceHwAddress: mac, SourceProtAddress: ip, DstHwAddress: make([]byte, len(mac)), DstProtAddress: ip,
+			})
+	})
+	// Another fault may take the carrier away meanwhile.
+	if err != nil && !errors.Is(err, unix.ENOBUFS) {
+		return fmt.Errorf("announce %s on the %s network: %w", h.ID, n, err)
+	}
+	return nil
+}
