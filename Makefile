@@ -19,7 +19,7 @@ PACKAGES ?= ./...
 FUZZ_TIME ?= 10s
 TEST_TIMEOUT ?= 30m
 
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.12.2
 LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reconverge/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(LINT_DIR)/golangci-lint
 

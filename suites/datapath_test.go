@@ -13,6 +13,7 @@ import (
 // What needs the kernel datapath is in scripts/kernel/cases.
 
 func TestFlowRestoreInUserspaceOnlyConverges(t *testing.T) {
+	t.Parallel()
 	o := results(t, "run", "ovs/restart-with-flow-restore", "--impl", "l2pop", "--nodes", "2", "--workloads", "1", "--datapath", "Userspace")
 	o.expect(t, 0)
 	run := o.result.Runs[0]

@@ -37,23 +37,11 @@ func withContainers(args ...string) []string {
 // The verdicts that these two tests want are those that matrix_test.go wants with namespaces.
 func TestWithContainersTheReferencesPass(t *testing.T) {
 	needDocker(t)
-	labels := "founding || docker"
+	labels := []string{"founding", "docker"}
 	if full() {
-		labels = "conformance"
+		labels = []string{"conformance"}
 	}
-	o := results(t, withContainers("run", "--label-filter", labels)...)
-	for _, run := range o.result.Runs {
-		want := reports.Pass
-		if slices.Contains(skipped[run.Impl], run.Scenario) && !strings.HasPrefix(run.Scenario, "docker/") {
-			want = reports.Skip
-		}
-		if run.Verdict != want {
-			t.Errorf("want %s, got:\n%s", want, strings.Join(run.Lines(), "\n"))
-		}
-	}
-	if o.expect(t, 0, "docker/restart", "docker/full-cure"); o.result.Runtime != "docker" {
-		t.Errorf("the result has the runtime %q", o.result.Runtime)
-	}
+	referencesPass(t, labels, withContainers()...)
 }
 
 func TestWithContainersTheFoundingDefectsAreCaught(t *testing.T) {
@@ -94,6 +82,7 @@ const engineChecks = `
       [ $(ovs-vsctl list-ports br0 | grep -c ^veth) = 2 ]`
 
 func TestContainersMoveToBr0AndFollowTheLease(t *testing.T) {
+	t.Parallel()
 	needDocker(t)
 	scenario := writeFile(t, "engine.yaml", `format: 1
 steps:
@@ -113,6 +102,7 @@ steps:
 }
 
 func TestNoContainerOutlivesItsNode(t *testing.T) {
+	t.Parallel()
 	needDocker(t)
 	count := func(want int) string {
 		return `  - command: {on: control, run: '[ $(grep -lx pause /proc/[0-9]*/comm | wc -l) = ` + strconv.Itoa(want) + ` ]'}` + "\n"

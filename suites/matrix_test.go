@@ -118,23 +118,44 @@ var skipped = map[string][]string{
 	},
 }
 
+// worthRunning reports whether a scenario is run on a reference. Outside make test-full, l2pop gets
+// only those that hostsubnet skips and those that claim one of its defects.
+func worthRunning(reference, id string) bool {
+	return full() || reference == "hostsubnet" || slices.Contains(skipped["hostsubnet"], id) ||
+		slices.ContainsFunc(claims(true), func(c claim) bool { return c.reference == reference && c.scenario == id })
+}
+
+// referencesPass runs the scenarios that have one of the labels. Each must pass, or skip where that is listed.
+func referencesPass(t *testing.T, labels []string, args ...string) {
+	containers := slices.Contains(args, "docker")
+	for _, reference := range references {
+		t.Run(reference, func(t *testing.T) {
+			var ids []string
+			for _, scenario := range suites.All() {
+				labelled := slices.ContainsFunc(labels, func(label string) bool { return slices.Contains(scenario.Labels, label) })
+				if labelled && worthRunning(reference, scenario.ID) {
+					ids = append(ids, scenario.ID)
+				}
+			}
+			o := results(t, slices.Concat([]string{"run", "--impl", reference}, ids, args)...)
+			if o.code != 0 || len(o.result.Runs) != len(ids) || containers != (o.result.Runtime == "docker") {
+				t.Errorf("the exit code is %d, with %d runs of %d in the runtime %q", o.code, len(o.result.Runs), len(ids), o.result.Runtime)
+			}
+			for _, run := range o.result.Runs {
+				want := reports.Pass
+				if slices.Contains(skipped[reference], run.Scenario) && (!containers || !strings.HasPrefix(run.Scenario, "docker/")) {
+					want = reports.Skip
+				}
+				if run.Verdict != want {
+					t.Errorf("want %s, got:\n%s", want, strings.Join(run.Lines(), "\n"))
+				}
+			}
+		})
+	}
+}
+
 func TestTheReferencesPassTheWholeSuite(t *testing.T) {
-	o := results(t, "run", "--label-filter", "conformance")
-	if want := len(references) * len(suites.All()); len(o.result.Runs) != want {
-		t.Errorf("%d runs, not %d", len(o.result.Runs), want)
-	}
-	for _, run := range o.result.Runs {
-		want := reports.Pass
-		if slices.Contains(skipped[run.Impl], run.Scenario) {
-			want = reports.Skip
-		}
-		if run.Verdict != want {
-			t.Errorf("want %s, got:\n%s", want, strings.Join(run.Lines(), "\n"))
-		}
-	}
-	if o.code != 0 {
-		t.Errorf("the exit code is %d", o.code)
-	}
+	referencesPass(t, []string{"conformance"})
 }
 
 // As in Neutron, the stale cache does harm only with l2population.

@@ -49,6 +49,7 @@ func TestOVNOptions(t *testing.T) {
 }
 
 func TestCNIRunsTheUsersListAndPlugins(t *testing.T) {
+	t.Parallel()
 	// No folder but the user's has a plugin of this name.
 	plugin := writeFile(t, "mine", "#!/bin/sh\nexec /usr/lib/cni/ptp\n")
 	if err := os.Chmod(plugin, 0o755); err != nil {

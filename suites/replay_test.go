@@ -72,6 +72,7 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 }
 
 func TestAFileSetsUpItsLab(t *testing.T) {
+	t.Parallel()
 	file := writeFile(t, "my-bug.yaml", "\ufeff"+strings.ReplaceAll(`lab: {nodes: 2, workloads: 1, target: node-2}
 options: {tunnel: gre}
 bounds: {network: 9s}

@@ -12,7 +12,7 @@ const unsafeWindow = `unsafe from "after: address 10.1.254.1/24 on lbr0"`
 func TestSweepMarksTheWindowAfterTheBridgeIsAddressed(t *testing.T) {
 	args := []string{"sweep", "--impl", "hostsubnet,defect=lbr0-only-check"}
 	if !full() {
-		args = append(args, "--phase", "lease-change")
+		args = append(args, "--phase", "lease-change", "--nodes", "2")
 	}
 	o := results(t, args...)
 	o.expect(t, 1, unsafeWindow, "Unsafe windows: 1.")
@@ -29,11 +29,13 @@ func TestSweepFindsNoWindowInTheReferences(t *testing.T) {
 }
 
 func TestSweepRepeatsAnOperationThatItCutShort(t *testing.T) {
+	t.Parallel()
 	o := results(t, "sweep", "--impl", "hostsubnet", "--phase", "workload-add", "--at", "after: create link eth0")
 	o.expect(t, 0, "Points: 1 safe.")
 }
 
 func TestAPointThatIsNotReachedIsNoPass(t *testing.T) {
+	t.Parallel()
 	o := results(t, "sweep", "--impl", "l2pop", "--phase", "restart", "--at", "after: address * on no-such-link")
 	o.expect(t, 3, "Points: 1 not reached.")
 }

@@ -81,6 +81,7 @@ groups:
 }
 
 func TestANetworkThatBreaksAgainWithinSettleFails(t *testing.T) {
+	t.Parallel()
 	// Beside the agent runs a program that, 3s after OVS has restarted, breaks the tunnels for a while.
 	manifest := writeFile(t, "relapsing.yaml", `
 extends: l2pop
