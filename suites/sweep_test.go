@@ -42,10 +42,9 @@ func TestAPointThatIsNotReachedIsNoPass(t *testing.T) {
 
 func TestSweepWatchesShellScripts(t *testing.T) {
 	onlyInFull(t)
-	o := results(t, "sweep", "--impl", "../examples/shellnet/manifest.yaml", "--phase", "first-start", "--limit", "3")
-	if o.code == 3 || len(o.result.Runs) != 4 {
-		t.Errorf("the listing and three points were not all judged:\n%s", o.output)
-	}
+	// On a node with no workloads, sync.sh makes these two changes and no other.
+	o := results(t, "sweep", "--impl", shellnet, "--phase", "first-start")
+	o.expect(t, 0, "after: ovsdb: add bridge br0, add port tunnel to br0", "after: openflow: commit bundle on br0", "Points: 2 safe.")
 }
 
 func TestSweepRefusesBadFlagsBeforeAnyLab(t *testing.T) {
