@@ -141,6 +141,9 @@ func referencesPass(t *testing.T, labels []string, args ...string) {
 			if o.code != 0 || len(o.result.Runs) != len(ids) || containers != (o.result.Runtime == "docker") {
 				t.Errorf("the exit code is %d, with %d runs of %d in the runtime %q", o.code, len(o.result.Runs), len(ids), o.result.Runtime)
 			}
+			if containers {
+				o.expect(t, 0, "docker/restart", "docker/full-cure")
+			}
 			for _, run := range o.result.Runs {
 				want := reports.Pass
 				if slices.Contains(skipped[reference], run.Scenario) && (!containers || !strings.HasPrefix(run.Scenario, "docker/")) {
