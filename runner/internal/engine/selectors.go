@@ -23,7 +23,7 @@ func (e *engine) resolve(selector plan.Hosts) (hosts []*topology.Host, err error
 			if gone, _ := e.removedNode(plan.Hosts(word)); gone != nil {
 				return nil, fmt.Errorf("%s has been removed", gone.ID)
 			}
-			return nil, fmt.Errorf("the lab has no host %q; the nearest is %s", word, yamlfile.Nearest(word, ids(all)))
+			return nil, fmt.Errorf("the lab has no host %q%s", word, yamlfile.Hint(word, ids(all)))
 		}
 		hosts = append(hosts, slices.DeleteFunc(found, func(h *topology.Host) bool { return slices.Contains(hosts, h) })...)
 	}

@@ -61,7 +61,7 @@ func checkNeeds(at yamlfile.Node, needs []fixtures.Need) error {
 			}
 		}
 		if !slices.Contains(choices, string(need)) {
-			return at.At(i).Errorf("unknown need %.60q; did you mean %.80q?", need, yamlfile.Nearest(string(need), choices))
+			return at.At(i).Errorf("unknown need %.60q%.300s", need, yamlfile.Hint(string(need), choices))
 		}
 	}
 	return nil

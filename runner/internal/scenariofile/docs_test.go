@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
@@ -42,7 +42,11 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 func TestExamplesSuitTheReaderAndTheSchema(t *testing.T) {
 	schema := must(jsonschema.NewCompiler().Compile(schemaFile))
 	validate := func(text string) error {
-		return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(must(yaml.YAMLToJSON([]byte(text)))))))
+		var document any
+		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+			t.Fatal(err)
+		}
+		return schema.Validate(document)
 	}
 	examples := []string{sample}
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(must(os.ReadFile(referencePage)), -1) {

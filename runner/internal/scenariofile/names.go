@@ -45,8 +45,8 @@ func (s *scope) host(at yamlfile.Node, word string, amongPaths bool) error {
 	if slices.Contains(choices, word) {
 		return nil
 	}
-	return at.Errorf("unknown %s %.60q; did you mean %.60q? A group of the manifest's own must be listed, as in needs: [group:NAME]",
-		what, word, yamlfile.Nearest(word, choices))
+	return at.Errorf("unknown %s %.60q%.300s (a group of the manifest's own must be listed, as in needs: [group:NAME])",
+		what, word, yamlfile.Hint(word, choices))
 }
 
 // workload accepts the names that the lab gives, and those that an earlier step gave.
@@ -55,7 +55,7 @@ func (s *scope) workload(at yamlfile.Node, name string, words ...string) error {
 	if _, numbered := number(name, "w"); name == "" || numbered || slices.Contains(choices, name) {
 		return nil
 	}
-	return at.Errorf("unknown workload %.60q; did you mean %q?", name, yamlfile.Nearest(name, choices))
+	return at.Errorf("unknown workload %.60q%s", name, yamlfile.Hint(name, choices))
 }
 
 var usualRoles = []string{"agent", "controller", "store", "bus", "ovsdb", "vswitchd", "ovsdb-server", "ovs-vswitchd"}
