@@ -48,6 +48,6 @@ func TestSweepWatchesShellScripts(t *testing.T) {
 }
 
 func TestSweepRefusesBadFlagsBeforeAnyLab(t *testing.T) {
-	reconverge(t, "sweep", "--phase", "restrat").expect(t, 2, "the nearest is restart")
+	reconverge(t, "sweep", "--phase", "restrat").expect(t, 2, `did you mean "restart"?`)
 	reconverge(t, "sweep", "--at", "address * on lbr0").expect(t, 2, `"after: NAME"`)
 }

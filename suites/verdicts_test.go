@@ -128,7 +128,7 @@ func TestMistakesAreRefusedBeforeAnythingStarts(t *testing.T) {
 		"--impl hostsubent":               "hostsubnet",
 		"--node 4":                        "did you mean --nodes?",
 		"--nodes 1":                       "--nodes must be from 2",
-		"--within 5":                      "missing unit",
+		"--within 5":                      "has no unit",
 	} {
 		reconverge(t, append([]string{"run", "--out", out}, strings.Fields(args)...)...).expect(t, 2, text)
 	}

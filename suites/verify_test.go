@@ -63,13 +63,13 @@ func TestVerifyNeedsTwoBuildsThatBothRun(t *testing.T) {
 
 	defective := writeFile(t, "defective.yaml", "options: {defect: stale-ofports}\nsteps: [restart-ovs, converge]")
 	for args, text := range map[string]string{
-		"ovs/restart --broken l2pop --fixed l2pop":                               "identical",
-		"ovs/restart --broken l2pop,tunnel=vxlan --fixed l2pop":                  "identical",
-		defective + " --broken l2pop,defect=stale-ofports --fixed l2pop":         "identical",
-		"ovs/restart --broken l2pop":                                             "--fixed",
-		"ovs/* --broken l2pop --fixed hostsubnet":                                "name one",
-		"ovs/restart --broken l2pop --fixed hostsubnet --runs 0":                 "--runs must be",
-		"ovs/restart --broken l2pop --fixed hostsubnet --expect reconverge-soon": "did you mean converge?",
+		"ovs/restart --broken l2pop --fixed l2pop":                          "identical",
+		"ovs/restart --broken l2pop,tunnel=vxlan --fixed l2pop":             "identical",
+		defective + " --broken l2pop,defect=stale-ofports --fixed l2pop":    "identical",
+		"ovs/restart --broken l2pop":                                        "--fixed",
+		"ovs/* --broken l2pop --fixed hostsubnet":                           "name one",
+		"ovs/restart --broken l2pop --fixed hostsubnet --runs 0":            "--runs must be",
+		"ovs/restart --broken l2pop --fixed hostsubnet --expect reconverge": `did you mean "converge"?`,
 	} {
 		reconverge(t, append([]string{"verify", "--out", t.TempDir()}, strings.Fields(args)...)...).expect(t, 2, text)
 	}

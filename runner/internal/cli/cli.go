@@ -101,5 +101,8 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	if shorthands := unknown.GetSpecifiedShortnames(); shorthands != "" {
 		typed = shorthands
 	}
-	return fmt.Errorf("%w; did you mean --%s?", err, yamlfile.Nearest(typed, names))
+	if nearest := yamlfile.Nearest(typed, names); nearest != "" {
+		return fmt.Errorf("%w; did you mean --%s?", err, nearest)
+	}
+	return fmt.Errorf("%w; --help lists the flags", err)
 }

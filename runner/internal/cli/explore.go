@@ -44,7 +44,7 @@ func exploreCommand(builtin []pool.Scenario) *cobra.Command {
 	set.StringArrayVar(&f.specs, "impl", nil, "a built-in name or a manifest's path, then ,option=value; may be repeated (default: both references)")
 	set.StringVar(&f.labelFilter, "label-filter", "", "vary only the scenarios whose labels match, as in 'ovs && !slow'")
 	set.BoolVar(&f.noScenarios, "no-scenarios", false, "vary no scenario, and only compose faults")
-	set.DurationVar(&f.budget, "for", 10*time.Minute, "how long to start new plans, on each implementation")
+	set.Var(durationValue(&f.budget, 10*time.Minute), "for", "how long to start new plans, on each implementation")
 	set.IntVar(&f.plans, "plans", 0, "stop after the seed's first N plans")
 	set.IntVar(&f.findings, "findings", 0, "stop after N findings")
 	set.IntVar(&f.repeat, "repeat", 3, "runs of each finding, to see how often it reproduces")

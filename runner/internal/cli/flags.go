@@ -57,8 +57,8 @@ func (f *labFlags) register(set *pflag.FlagSet) {
 // registerLab adds the flags that describe one lab.
 func (f *labFlags) registerLab(set *pflag.FlagSet) {
 	f.set = set
-	set.IntVar(&f.size.Nodes, "nodes", 0, "nodes in the lab (default 3, or what the scenario asks for)")
-	set.IntVar(&f.size.Workloads, "workloads", 0, "workloads per node (default 2, or what the scenario asks for)")
+	set.Var(sizeValue(&f.size.Nodes), "nodes", "nodes in the lab (default 3, or what the scenario asks for)")
+	set.Var(sizeValue(&f.size.Workloads), "workloads", "workloads per node (default 2, or what the scenario asks for)")
 	set.Int64Var(&f.seed, "seed", 1, "chooses the target node, and the sample of paths in a large lab")
 	set.Var(newChoice(&f.datapath, autoDatapath, string(topology.Kernel), string(topology.Userspace)), "datapath",
 		"OVS's datapath; auto is kernel where the machine and the implementation have it")
@@ -69,8 +69,8 @@ func (f *labFlags) registerLab(set *pflag.FlagSet) {
 // registerWhole adds all but --shard.
 func (f *labFlags) registerWhole(set *pflag.FlagSet) {
 	f.registerLab(set)
-	set.DurationVar(&f.settings.Within, "within", 0, "time to converge, in place of the manifest's bounds")
-	set.DurationVar(&f.settings.Hold, "hold", 0, "time that every path must stay right (default 1s)")
+	set.Var(durationValue(&f.settings.Within, 0), "within", "time to converge, in place of the manifest's bounds")
+	set.Var(durationValue(&f.settings.Hold, 0), "hold", "time that every path must stay right (default 1s)")
 	set.BoolVar(&f.settings.AllPaths, "all-paths", false, "probe every pair of endpoints, also above 20 nodes")
 	set.IntVar(&f.parallel, "parallel", 0, "labs at once (default: what the machine carries)")
 	set.StringVar(&f.out, "out", defaultOut, "folder for the results")

@@ -85,7 +85,7 @@ func reportCommand([]pool.Scenario) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", defaultOut, "folder for the results")
-	cmd.Flags().DurationVar(&within, "within", 0, "a tighter bound to judge the stored histories by")
+	cmd.Flags().Var(durationValue(&within, 0), "within", "a tighter bound to judge the stored histories by")
 	g.register(cmd.Flags())
 	return cmd
 }

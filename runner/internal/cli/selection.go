@@ -85,7 +85,11 @@ func matchScenarios(builtin []pool.Scenario, pattern string) (found []pool.Scena
 		known = append(known, scenario.ID, path.Dir(scenario.ID)+"/*")
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no scenario %q; did you mean %s? \"reconverge list\" shows them all", pattern, quote(yamlfile.Nearest(pattern, known)))
+		var guess string
+		if nearest := yamlfile.Nearest(pattern, known); nearest != "" {
+			guess = fmt.Sprintf("did you mean %s? ", quote(nearest))
+		}
+		return nil, fmt.Errorf(`there is no scenario %q; %s"reconverge list" shows them all`, pattern, guess)
 	}
 	return found, nil
 }
@@ -120,7 +124,7 @@ func filterByLabel(scenarios []pool.Scenario, expression string, others ...pool.
 		term = strings.TrimSpace(term)
 		isLabel := func(label string) bool { return strings.EqualFold(strings.TrimSpace(label), term) }
 		if term != "" && !strings.ContainsAny(term, "/:") && len(labels) > 0 && !slices.ContainsFunc(labels, isLabel) {
-			return nil, fmt.Errorf("--label-filter: no scenario has the label %q; did you mean %q?", term, yamlfile.Nearest(term, labels))
+			return nil, fmt.Errorf("--label-filter: no scenario has the label %q%s", term, yamlfile.Hint(term, labels))
 		}
 	}
 	if len(kept) == 0 {

@@ -57,7 +57,7 @@ func phaseNames() (names []string) {
 func (f *sweepFlags) choosePhases() ([]sweep.Phase, error) {
 	for _, name := range f.phases {
 		if !slices.Contains(phaseNames(), name) {
-			return nil, fmt.Errorf("there is no phase %q; the nearest is %s", name, yamlfile.Nearest(name, phaseNames()))
+			return nil, fmt.Errorf("there is no phase %q%s", name, yamlfile.Hint(name, phaseNames()))
 		}
 	}
 	return slices.DeleteFunc(sweep.Phases(), func(p sweep.Phase) bool { return len(f.phases) > 0 && !slices.Contains(f.phases, p.Name) }), nil

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 )
 
@@ -30,6 +32,33 @@ func (p *properties) Set(text string) error {
 
 func (*properties) String() string { return "" }
 func (*properties) Type() string   { return "NAME=VALUE" }
+
+// quantity is the value of a flag that a file can give too, and so is read as a file's is.
+type quantity[T time.Duration | int] struct {
+	value *T
+	kind  string
+}
+
+func durationValue(value *time.Duration, fallback time.Duration) quantity[time.Duration] {
+	*value = fallback
+	return quantity[time.Duration]{value, "duration"}
+}
+
+func sizeValue(value *int) quantity[int] { return quantity[int]{value, "int"} }
+
+func (q quantity[T]) Set(text string) (err error) {
+	*q.value, err = yamlfile.ParseValue[T](text)
+	return err
+}
+
+func (q quantity[T]) String() string {
+	if *q.value == 0 {
+		return "0" // which help takes for no default
+	}
+	return fmt.Sprint(*q.value)
+}
+
+func (q quantity[T]) Type() string { return q.kind }
 
 // shardValue is the value of --shard.
 type shardValue pool.Shard

@@ -109,7 +109,7 @@ func checkInvariant(name string) error {
 	if name == "" || slices.Contains(invariants, name) {
 		return nil
 	}
-	return fmt.Errorf("--expect must be one of %s, not %q; did you mean %s?", strings.Join(invariants, ", "), name, yamlfile.Nearest(name, invariants))
+	return fmt.Errorf("--expect: there is no invariant %q%s", name, yamlfile.Hint(name, invariants))
 }
 
 // loadSides refuses two builds that are the same once the scenario has set its options.
