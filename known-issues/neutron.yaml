@@ -30,7 +30,18 @@ issues:
     matches: still down .* "add a node"
     ceiling: 4m
     reason: RabbitMQ hands the update to the dead connection, which it gives up later than the agent does.
+  - &agent-exits
+    scenario: ovs/*
+    impl: neutron,patch=none
+    invariant: converge
+    note: neutron-openvswitch-agent on \S+ exited with status 1 by itself
+    ceiling: 45s
+    reason: >-
+      After an OVS restart that falls late in its poll, the agent dies of ovsdbapp's TimeoutException,
+      and only its next start brings the flows back.
+    report: https://bugs.launchpad.net/neutron/+bug/1988457
 
+  - {<<: *agent-exits, scenario: explore/*restart-ovs*}
   - {<<: *renamed, scenario: explore/*rename*}
   - scenario: explore/*rename*
     impl: neutron

@@ -1,6 +1,9 @@
 package suites_test
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,23 +15,45 @@ import (
 // new ports; the old workloads come back at the agent's next poll, or never.
 const shortBound = "--within=15s"
 
-func TestNeutronRecoversFromAnOVSRestart(t *testing.T) {
+// patched is the Neutron whose agent outlives every OVS restart, so that no new start hides a defect.
+const patched = "neutron,patch=ovsdbapp-sleep"
+
+// It passes whether or not the agent exits, which depends on the phase of its poll.
+func TestStockNeutronRecoversFromAnOVSRestart(t *testing.T) {
 	needRoot(t)
-	o := results(t, "run", "ovs/restart-l2pop", "--impl", "neutron")
+	o := results(t, "run", "ovs/restart-l2pop", "--impl", "neutron", "--known", "../known-issues/neutron.yaml")
 	o.expect(t, 0, "PASS ovs/restart-l2pop")
 
-	if notes := strings.Join(o.result.Implementations[0].Notes, "\n"); !strings.Contains(notes, "MAX_SLEEP") {
-		t.Errorf("no note tells of the setting that keeps the agent alive: %q", notes)
+	if notes := strings.Join(o.result.Implementations[0].Notes, "\n"); strings.Contains(notes, "MAX_SLEEP") {
+		t.Errorf("the agent is patched: %q", notes)
 	}
-	if notes := strings.Join(o.result.Runs[0].Notes, "\n"); strings.Contains(notes, "by itself") {
-		t.Errorf("a service exited, so the recovery may be an accident: %q", notes)
+	if notes := strings.Join(o.result.Runs[0].Notes, "\n"); strings.Contains(notes, "by itself") != strings.Contains(notes, "1988457") {
+		t.Errorf("the exits and the known issue do not go together: %q", notes)
 	}
+}
+
+func TestNeutronRunsFromADebian13Root(t *testing.T) {
+	onlyInFull(t)
+	needRoot(t)
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := filepath.Join(cache, "reconverge", "neutron26")
+	maker := exec.Command("../scripts/debian-root", "trixie", root, "python3-neutron", "python3-psycopg2", "rabbitmq-server", "postgresql")
+	if output, err := maker.CombinedOutput(); err != nil {
+		t.Fatalf("scripts/debian-root: %v\n%s", err, output)
+	}
+	results(t, "run", "ovs/restart-l2pop", "--impl", "neutron,root="+root).expect(t, 0, "PASS ovs/restart-l2pop")
 }
 
 func TestNeutronWithStaleOfportsIsCaughtAndExplained(t *testing.T) {
 	needRoot(t)
-	o := results(t, "run", "ovs/restart-l2pop", "--impl", "neutron,defect=stale-ofports", shortBound)
+	o := results(t, "run", "ovs/restart-l2pop", "--impl", patched+",defect=stale-ofports", shortBound)
 	o.expect(t, 1)
+	if notes := strings.Join(o.result.Implementations[0].Notes, "\n"); !strings.Contains(notes, "MAX_SLEEP") {
+		t.Errorf("no note tells of the patch: %q", notes)
+	}
 
 	run := o.result.Runs[0]
 	if run.Invariant != "converge" {
@@ -47,7 +72,7 @@ func TestNeutronWithStaleOfportsIsCaughtAndExplained(t *testing.T) {
 func TestNeutronFixIsVerified(t *testing.T) {
 	onlyInFull(t)
 	needRoot(t)
-	const broken, fixed = "neutron,defect=stale-ofports", "neutron"
+	const broken, fixed = patched + ",defect=stale-ofports", patched
 
 	results(t, "verify", "ovs/restart-l2pop", "--broken", broken, "--fixed", fixed).expect(t, 0, "VERIFIED ovs/restart-l2pop")
 	results(t, "verify", "ovs/restart-l2pop", "--broken", fixed, "--fixed", broken, "--runs", "1").expect(t, 1, "NOT FIXED")
@@ -56,7 +81,7 @@ func TestNeutronFixIsVerified(t *testing.T) {
 func TestNeutronWithoutL2populationSurvivesStaleOfports(t *testing.T) {
 	onlyInFull(t)
 	needRoot(t)
-	results(t, "run", "ovs/restart", "--impl", "neutron,l2pop=off,defect=stale-ofports").expect(t, 0, "PASS ovs/restart")
+	results(t, "run", "ovs/restart", "--impl", patched+",l2pop=off,defect=stale-ofports").expect(t, 0, "PASS ovs/restart")
 }
 
 func TestNeutronFailsOnlyAsKnown(t *testing.T) {

@@ -3,6 +3,7 @@ package known
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +16,15 @@ import (
 func (l *List) Apply(run *reports.Run) {
 	var notes []string
 	for e := range l.about(run.Scenario, run.Impl) {
+		if e.Note != "" && !slices.ContainsFunc(run.Notes, e.note.MatchString) {
+			continue // what the entry is about did not come in this run
+		}
 		if run.Verdict == reports.Pass {
-			notes = append(notes, fmt.Sprintf("passed, though %s lists it as a known issue: %s", e.place, e.waiver()))
+			format := "passed, though %s lists it as a known issue: %s"
+			if e.Note != "" {
+				format = "passed in spite of the known issue at %s, which came: %s"
+			}
+			notes = append(notes, fmt.Sprintf(format, e.place, e.waiver()))
 			continue
 		}
 		if !e.lists(run) {
@@ -59,8 +67,7 @@ func (l *List) about(scenario, impl string) iter.Seq[entry] {
 }
 
 func (e entry) lists(run *reports.Run) bool {
-	same := run.Verdict == reports.Fail && !e.Skip && run.Invariant == e.Invariant || run.Verdict == reports.Skip && e.Skip
-	return same && e.matches.MatchString(run.Reason)
+	return run.Verdict == reports.Fail && !e.Skip && run.Invariant == e.Invariant || run.Verdict == reports.Skip && e.Skip
 }
 
 // objection says why an entry that lists a run does not waive it.
@@ -70,6 +77,8 @@ func (e entry) objection(run *reports.Run) string {
 		measured = run.OutageMS
 	}
 	switch took := time.Duration(measured * float64(time.Millisecond)); {
+	case !e.matches.MatchString(run.Reason):
+		return fmt.Sprintf("fits in all but its \"matches\", `%s`", e.Matches)
 	case e.expired:
 		return "expired after " + e.Expires
 	case e.Ceiling == 0:

@@ -68,6 +68,37 @@ func TestWhatAnEntryCovers(t *testing.T) {
 	}
 }
 
+func TestAnEntryThatNearlyFitsIsNamed(t *testing.T) {
+	run := failure()
+	must(parse("issues: [{reason: slow, scenario: ovs/*, impl: l2pop, invariant: converge, matches: 7 of 7}]")).Apply(&run)
+	if notes := strings.Join(run.Notes, "\n"); run.Verdict != reports.Fail || !strings.Contains(notes, "k.yaml:1 fits in all but") {
+		t.Errorf("got %+v", run)
+	}
+}
+
+func TestNeutronsCrashIsKnownOnlyWhereItCame(t *testing.T) {
+	list := must(Read("../../../known-issues/neutron.yaml"))
+	crash := []string{"recovered only after an unplanned restart: neutron-openvswitch-agent on node-1 exited with status 1 by itself at 27.93s"}
+	for name, c := range map[string]struct {
+		run   reports.Run
+		want  reports.Verdict
+		named bool
+	}{
+		"a pass without it": {reports.Run{Verdict: reports.Pass}, reports.Pass, false},
+		"a pass with it":    {reports.Run{Verdict: reports.Pass, Notes: crash}, reports.Pass, true},
+		"late with it":      {reports.Run{Verdict: reports.Fail, Notes: crash, ConvergedMS: 25_000}, reports.Known, true},
+		"late without it":   {reports.Run{Verdict: reports.Fail, ConvergedMS: 25_000}, reports.Fail, false},
+		"never back":        {reports.Run{Verdict: reports.Fail, Notes: crash}, reports.Fail, true},
+	} {
+		run := c.run
+		run.Scenario, run.Impl, run.Invariant = "ovs/restart", "neutron", history.Converge
+		list.Apply(&run)
+		if named := strings.Contains(run.Waiver+strings.Join(run.Notes, ""), "1988457"); run.Verdict != c.want || named != c.named {
+			t.Errorf("%s: got %+v", name, run)
+		}
+	}
+}
+
 func TestNamesOfManifests(t *testing.T) {
 	for name, want := range map[string]bool{
 		"my-sdn": true, "my-sdn.yaml": true, "./net/my-sdn.yaml": true, "/src/net/my-sdn.yaml": true, "sdn.yaml": false, "old/my-sdn.yaml": false,

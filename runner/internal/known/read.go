@@ -28,6 +28,7 @@ type issue struct {
 	Invariant history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop"`
 	Skip      bool              `yaml:"skip"`
 	Matches   string            `yaml:"matches"`
+	Note      string            `yaml:"note"`
 	Reason    string            `yaml:"reason,required"`
 	Owner     string            `yaml:"owner"`
 	Report    string            `yaml:"report"`
@@ -42,6 +43,7 @@ type entry struct {
 	place   string
 	impl    spec
 	matches *regexp.Regexp
+	note    *regexp.Regexp
 	expired bool
 }
 
@@ -124,6 +126,9 @@ func (i issue) compile(at yamlfile.Node, now time.Time) (e entry, err error) {
 	}
 	if e.matches, err = regexp.Compile(i.Matches); err != nil {
 		return e, at.At("matches").Errorf("matches: %w", err)
+	}
+	if e.note, err = regexp.Compile(i.Note); err != nil {
+		return e, at.At("note").Errorf("note: %w", err)
 	}
 	if i.Expires != "" {
 		day, err := time.Parse(time.DateOnly, i.Expires)
