@@ -55,7 +55,7 @@ type Folder struct {
 }
 
 // Create starts a result folder, and holds it until Finish or the end of the process. An earlier
-// result in dir is moved aside; other files stay.
+// result in dir is moved aside. Other files stay; if one has a report's name, the folder is refused.
 //
 // The header needs no Runs. Any that it has only describe planned jobs (ID, Scenario, Impl, Repeat,
 // Conditions), so that a job that never finishes is reported under its name and not its id. If its

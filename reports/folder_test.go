@@ -106,6 +106,43 @@ func TestEarlierResultsAreMovedAsideAndOtherFilesStay(t *testing.T) {
 	}
 }
 
+func TestAnotherToolsFileUnderAReportsNameIsLeftAlone(t *testing.T) {
+	for name, content := range map[string]string{
+		"junit.xml": `<testsuites><testsuite name="pytest"/></testsuites>`, "result.json": `{"format": 1, "passed": true}`,
+		"report.html": "<title>Coverage</title>", "findings.md": "# Findings", "checklist.md": "",
+	} {
+		dir := t.TempDir()
+		f, err := reports.Create(dir, sampleHeader())
+		check(t, err)
+		_, err = f.Finish()
+		check(t, err)
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666))
+		before := names(t, dir)
+
+		if _, err := reports.Create(dir, sampleHeader()); err == nil || !strings.Contains(err.Error(), name+" was not written by reconverge") {
+			t.Errorf("%s: got %v", name, err)
+		}
+		equal(t, names(t, dir), before)
+		equal(t, string(read(t, dir, name)), content)
+	}
+}
+
+func TestWhatOthersKeepInEvidenceAndFindingsStays(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"evidence/audit", "findings/01-mine.yaml"} {
+		check(t, os.MkdirAll(filepath.Join(dir, name), 0o777))
+	}
+	for range 2 {
+		f, err := reports.Create(dir, sampleHeader())
+		check(t, err)
+		equal(t, names(t, filepath.Join(dir, "evidence")), "audit")
+		equal(t, names(t, filepath.Join(dir, "findings")), "01-mine.yaml")
+		record(t, f, sampleRuns()[0])
+		_, err = f.Finish()
+		check(t, err)
+	}
+}
+
 func TestAFolderInUseIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	f, err := reports.Create(dir, sampleHeader())
