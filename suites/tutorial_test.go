@@ -1,18 +1,18 @@
 package suites_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
-const (
-	shellnet      = "../examples/shellnet/manifest.yaml"
-	firstShellnet = shellnet + ",agent=first-agent.sh"
-)
+const shellnet = "../examples/shellnet/manifest.yaml"
 
 func textOf(t *testing.T, path string) string {
 	t.Helper()
@@ -30,7 +30,7 @@ func TestTheManifestOfInitRunsAsItStands(t *testing.T) {
 	if full() {
 		results(t, "run", "--impl", manifest).expect(t, 0, "PASS ovs/restart")
 	} else {
-		results(t, "run", "ovs/restart", "ovs/flows-deleted", "--impl", manifest).expect(t, 0, "2 passed")
+		results(t, "run", "ovs/flows-deleted", "--impl", manifest).expect(t, 0, "1 passed")
 	}
 }
 
@@ -56,42 +56,101 @@ groups:
 	results(t, "run", "ovs/restart", "--impl", manifest, "--nodes", "2").expect(t, 3, "agent", "cannot reach 6653")
 }
 
-func TestTheTutorialsNetworkFailsUntilItIsFixed(t *testing.T) {
-	results(t, "run", "ovs/restart", "--impl", firstShellnet).expect(t, 1, "FAIL ovs/restart", "converge: ", "every path that touches node-1")
-	results(t, "run", "ovs/restart", "../examples/flows-lost-while-down.yaml", "--impl", shellnet).expect(t, 0, "2 passed")
+// blocks returns a page's code blocks in a language, which may be none.
+func blocks(t *testing.T, page, language string) (found []string) {
+	t.Helper()
+	for _, block := range regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```").FindAllStringSubmatch(textOf(t, page), -1) {
+		if block[1] == language {
+			found = append(found, block[2])
+		}
+	}
+	return found
 }
 
-func TestTheTutorialsFixIsVerified(t *testing.T) {
-	onlyInFull(t)
-	results(t, "verify", "ovs/restart", "--broken", firstShellnet, "--fixed", shellnet).expect(t, 0)
+// It types the page's commands in a copy of the checkout's examples. A block that holds no commands
+// is what the one before it prints.
+func TestTheTutorialWorksAsPrinted(t *testing.T) {
+	top := t.TempDir()
+	if err := os.CopyFS(filepath.Join(top, "examples"), os.DirFS("../examples")); err != nil {
+		t.Fatal(err)
+	}
+	all := blocks(t, "../docs/tutorial.md", "")
+	if len(all) < 5 {
+		t.Fatalf("the page has the blocks %q", all)
+	}
+	for i, block := range all {
+		if !strings.HasPrefix(block, "reconverge ") {
+			continue
+		}
+		var printed string
+		if i+1 < len(all) && !strings.HasPrefix(all[i+1], "reconverge ") {
+			printed = all[i+1]
+		}
+		for line := range strings.Lines(strings.ReplaceAll(block, "\\\n", "")) {
+			args := strings.Fields(line)[1:]
+			t.Run(strings.Join(args[:min(2, len(args))], " "), func(t *testing.T) {
+				if args[0] == "verify" || slices.Contains(args, "--label-filter") {
+					onlyInFull(t)
+				}
+				cmd := command(args...)
+				cmd.Dir = top
+				o, err := execute(cmd)
+				if err != nil {
+					t.Fatal(err)
+				}
+				o.expectPrinted(t, printed)
+			})
+		}
+	}
+}
+
+// expectPrinted holds the output against a page's, in which "..." ends what is shown.
+func (o outcome) expectPrinted(t *testing.T, printed string) {
+	t.Helper()
+	code := 0
+	if strings.HasPrefix(printed, "FAIL") {
+		code = 1
+	}
+	shown, _, _ := strings.Cut(printed, "  ...")
+	o.expect(t, code, strings.Split(shown, "\n")...)
 }
 
 // A block of a page that follows a link to a file, and a colon, must be a part of that file.
-func TestThePagesQuoteTheTestedExamples(t *testing.T) {
+func TestTheTutorialQuotesTheTestedExamples(t *testing.T) {
 	quotation := regexp.MustCompile("\\]\\((\\.\\./[^)]+)\\)[^\\[`]*:\n\n```\\w+\n((?s).*?)```")
-	for _, page := range []string{"../docs/tutorial.md", "../docs/go.md"} {
-		quotations := quotation.FindAllStringSubmatch(textOf(t, page), -1)
-		if len(quotations) < 2 {
-			t.Errorf("%s quotes %d files", page, len(quotations))
-		}
-		for _, q := range quotations {
-			if !strings.Contains(textOf(t, q[1]), q[2]) {
-				t.Errorf("%s quotes what %s does not hold:\n%s", page, q[1], q[2])
-			}
+	quotations := quotation.FindAllStringSubmatch(textOf(t, "../docs/tutorial.md"), -1)
+	if len(quotations) < 2 {
+		t.Errorf("the tutorial quotes %d files", len(quotations))
+	}
+	for _, q := range quotations {
+		if !strings.Contains(textOf(t, q[1]), q[2]) {
+			t.Errorf("the tutorial quotes what %s does not hold:\n%s", q[1], q[2])
 		}
 	}
 }
 
-func TestAnotherModuleImportsTheSuite(t *testing.T) {
-	// It borrows this module's requirements and checksums, so all that it needs is in the cache.
-	_, requirements, _ := strings.Cut(textOf(t, "../go.mod"), "\nrequire")
-	modfile := writeFile(t, "go.mod", textOf(t, "testdata/importer/go.mod")+"\nrequire"+requirements)
-	if err := os.WriteFile(filepath.Join(filepath.Dir(modfile), "go.sum"), []byte(textOf(t, "../go.sum")), 0o644); err != nil {
+// The module consists of the page's blocks.
+func TestAnotherModuleImportsTheSuiteAsPrinted(t *testing.T) {
+	checkout, err := filepath.Abs("..")
+	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("go", "test", "-modfile", modfile, "-vet=off", "-count=1", "-v", ".",
-		"-ginkgo.no-color", "-ginkgo.focus", "ovs/restart$|mine/")
-	cmd.Dir, cmd.Env = "testdata/importer", append(os.Environ(), "GOPROXY=off", "GOWORK=off")
+	// It borrows this module's requirements and checksums, so all that it needs is in the cache.
+	const module = "github.com/reconverge/reconverge"
+	_, requirements, _ := strings.Cut(textOf(t, "../go.mod"), module)
+	files := fstest.MapFS{
+		"go.mod": {Data: fmt.Appendf(nil, "module example.com/importer\n%srequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, module, checkout)},
+		"go.sum": {Data: []byte(textOf(t, "../go.sum"))},
+	}
+	for i, block := range blocks(t, "../docs/go.md", "go") {
+		files[fmt.Sprintf("block%d_test.go", i)] = &fstest.MapFile{Data: []byte(block)}
+	}
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command("go", "test", "-vet=off", "-count=1", "-v", ".", "-ginkgo.no-color", "-ginkgo.focus", "ovs/restart$|mine/")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
 	o, err := execute(cmd)
 	if err != nil {
 		t.Fatal(err)
