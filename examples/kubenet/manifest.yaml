@@ -4,7 +4,7 @@ description: A routed overlay whose agent knows only what the Node and Pod objec
 extends: kubernetes
 
 requires:
-  - {file: /usr/lib/cni/host-local, package: containernetworking-plugins}
+  - {file: /usr/lib/cni/host-local, rpm-file: /usr/libexec/cni/host-local, package: containernetworking-plugins}
 
 groups:
   - name: node

@@ -52,6 +52,11 @@ steps:
         w1-3 rebooted 10.244.1.2
         w3-4 node-3 10.244.3.2
         END
+  # An agent can add to its Node's annotations, and the runtime's cache shows that the plugin got its Pod's uid.
+  - command:
+      run: |
+        kubectl patch node "$NODE_NAME" --type=json -p '[{"op": "add", "path": "/metadata/annotations/vtep", "value": "1"}]'
+        grep -rF "\"K8S_POD_UID\",\"$(kubectl get pod w1-3 -o jsonpath='{.metadata.uid}')\"" /var/lib/cni/results
   # A node's kubeconfig and environment lead to its own Node.
   - command: {run: 'test "$(kubectl get node "$NODE_NAME" -o jsonpath="{.status.addresses[0].address}")" = "$NODE_IP"'}
   - converge

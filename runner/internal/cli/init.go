@@ -28,9 +28,6 @@ func initCommand([]pool.Scenario) *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := manifestPath(strings.Join(args, ""))
-			if strings.Contains(path, ",") {
-				return fmt.Errorf("--impl could not name %s, because a comma starts an option there", quote(path))
-			}
 			if err := writeNew(path, firstManifest); err != nil {
 				return err
 			}

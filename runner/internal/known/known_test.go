@@ -80,18 +80,20 @@ func TestNeutronsCrashIsKnownOnlyWhereItCame(t *testing.T) {
 	list := must(Read("../../../known-issues/neutron.yaml"))
 	crash := []string{"recovered only after an unplanned restart: neutron-openvswitch-agent on node-1 exited with status 1 by itself at 27.93s"}
 	for name, c := range map[string]struct {
-		run   reports.Run
-		want  reports.Verdict
-		named bool
+		verdict   reports.Verdict
+		notes     []string
+		converged float64
+		want      reports.Verdict
+		named     bool
 	}{
-		"a pass without it": {reports.Run{Verdict: reports.Pass}, reports.Pass, false},
-		"a pass with it":    {reports.Run{Verdict: reports.Pass, Notes: crash}, reports.Pass, true},
-		"late with it":      {reports.Run{Verdict: reports.Fail, Notes: crash, ConvergedMS: 25_000}, reports.Known, true},
-		"late without it":   {reports.Run{Verdict: reports.Fail, ConvergedMS: 25_000}, reports.Fail, false},
-		"never back":        {reports.Run{Verdict: reports.Fail, Notes: crash}, reports.Fail, true},
+		"a pass without it": {reports.Pass, nil, 2000, reports.Pass, false},
+		"a pass with it":    {reports.Pass, crash, 14_000, reports.Pass, true},
+		"late with it":      {reports.Fail, crash, 25_000, reports.Known, true},
+		"late without it":   {reports.Fail, nil, 25_000, reports.Fail, false},
+		"never back":        {reports.Fail, crash, 0, reports.Fail, true},
 	} {
-		run := c.run
-		run.Scenario, run.Impl, run.Invariant = "ovs/restart", "neutron", history.Converge
+		run := reports.Run{Scenario: "ovs/restart", Impl: "neutron", Invariant: history.Converge, Verdict: c.verdict, Notes: c.notes}
+		run.ConvergedMS = c.converged
 		list.Apply(&run)
 		if named := strings.Contains(run.Waiver+strings.Join(run.Notes, ""), "1988457"); run.Verdict != c.want || named != c.named {
 			t.Errorf("%s: got %+v", name, run)

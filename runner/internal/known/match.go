@@ -15,22 +15,12 @@ type spec struct {
 }
 
 func parseSpec(text string) (spec, error) {
-	parts := strings.Split(text, ",")
-	s := spec{name: strings.TrimSpace(parts[0]), options: map[string]string{}}
-	if s.name == "" || strings.Contains(path.Base(s.name), "=") {
-		return s, fmt.Errorf("%.60q does not start with a name", text)
+	name, options, err := fixtures.ParseSpec(text)
+	s := spec{name: strings.TrimSpace(name), options: options}
+	if err == nil && (s.name == "" || strings.Contains(path.Base(s.name), "=")) {
+		err = fmt.Errorf("%.60q does not start with a name", text)
 	}
-	for _, part := range parts[1:] {
-		key, value, ok := strings.Cut(part, "=")
-		key = strings.TrimSpace(key)
-		if _, repeated := s.options[key]; repeated {
-			return s, fmt.Errorf("the option %.60q is given twice", key)
-		} else if !ok || key == "" {
-			return s, fmt.Errorf("%.60q is not an option; write NAME=VALUE", part)
-		}
-		s.options[key] = value
-	}
-	return s, nil
+	return s, err
 }
 
 // covers reports whether the entry is about a scenario on an implementation.
