@@ -23,7 +23,7 @@ var ours = []struct {
 	name   string
 	begins *regexp.Regexp
 }{
-	{"findings.md", regexp.MustCompile(`\A\n*    (Exploration of|From) `)},
+	{"findings.md", regexp.MustCompile(`\A\n*    (Exploration of|From|\d+\.) `)},
 	{"sweep.md", regexp.MustCompile(`\A\n*    Sweep of `)},
 	{pageFile, regexp.MustCompile(`reconverge report</title>`)},
 	{noteFile, regexp.MustCompile(`\A## Fix .*\s+In the scenario `)},
