@@ -123,7 +123,7 @@ func TestAnotherToolsFileUnderAReportsNameIsLeftAlone(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		equal(t, names(t, dir), before)
-		equal(t, string(read(t, dir, name)), content)
+		equal(t, read(t, dir, name), content)
 	}
 }
 
