@@ -54,7 +54,7 @@ func (s *Session) Shell(ctx context.Context, request engine.Shell, files [3]*os.
 
 // A transcript is in memory, before a shell opens and after, so both parts are bounded.
 const (
-	transcriptLines = 50_000
+	earlierBytes    = 16 << 20
 	transcriptBytes = 64 << 20
 )
 
@@ -62,6 +62,9 @@ const (
 type transcript struct {
 	mu      sync.Mutex
 	earlier []string
+	// size counts the bytes of earlier, and cut is set once that has lost its beginning.
+	size    int
+	cut     bool
 	file    io.Writer
 	written int
 }
@@ -72,15 +75,19 @@ func (t *transcript) add(line history.LogLine) {
 	text := fmt.Sprintf("%8.3f %s %s: %.8192s\n", line.At.Seconds(), line.Host, line.Service, line.Text)
 	if t.file != nil {
 		t.write(text)
-	} else {
-		t.earlier = append(t.earlier[max(0, len(t.earlier)-transcriptLines+1):], text)
+		return
+	}
+	t.earlier = append(t.earlier, text)
+	for t.size += len(text); t.size > earlierBytes; t.earlier = t.earlier[1:] {
+		t.size -= len(t.earlier[0])
+		t.earlier[0], t.cut = "", true
 	}
 }
 
 func (t *transcript) continueIn(file io.Writer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.file = file; len(t.earlier) == transcriptLines {
+	if t.file = file; t.cut {
 		t.write("[reconverge: earlier lines were cut]\n")
 	}
 	for _, text := range t.earlier {
