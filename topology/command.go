@@ -12,20 +12,28 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/topology/internal/intercept"
+	"github.com/reconverge/reconverge/topology/internal/ovs"
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
 )
 
 const (
 	searchPath = BinDir + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	// maxOutput bounds what Run keeps of a program's standard output.
-	maxOutput = 64 << 20
+	maxOutput = 16 << 20
+	// floodSize is the size from which a log is a flood, of which no report keeps all.
+	floodSize = 4 << 20
 	tailLines = 15
 )
+
+// defaultEnv is what every program of a host has, unless it is given another value.
+var defaultEnv = append([]string{"PATH=" + searchPath, "HOME=/tmp", "LANG=C.UTF-8"}, ovs.Env...)
 
 // Watcher sees each change that a program makes, and can kill it at one.
 type Watcher = intercept.Watcher
@@ -78,12 +86,14 @@ func (h *Host) Run(ctx context.Context, command Command) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer p.Release()
+	defer h.checkRoom()
 	failure := &ProgramError{Host: h.ID, Program: cmp.Or(command.Name, command.Argv[0])}
 	select {
 	case <-p.Done:
 		failure.Problem, failure.Lab = describeExit(p.Status), notFound(p.Status)
 	case <-ctx.Done():
-		p.SignalGroup(unix.SIGKILL)
+		h.destroy(p, failure.Program)
 		<-p.Done
 		if errors.Is(context.Cause(ctx), context.Canceled) {
 			return nil, context.Canceled
@@ -91,11 +101,49 @@ func (h *Host) Run(ctx context.Context, command Command) ([]byte, error) {
 		failure.Problem, failure.TimedOut = "did not finish in time", true
 	}
 	p.drain()
+	output, cut := p.output()
+	if cut {
+		h.lab.note("%s on %s printed more than %d MiB, and the lab read no further", failure.Program, h.ID, maxOutput>>20)
+	}
 	if p.Status == 0 {
-		return p.output(), nil
+		return output, nil
 	}
 	failure.Log = p.tail()
-	return p.output(), failure
+	return output, failure
+}
+
+// destroy kills a program and all that it has started, and waits until they are gone.
+func (h *Host) destroy(p *program, name string) {
+	if !within(stopTimeout, p.Kill) {
+		h.lab.note("a process of %s on %s has outlived SIGKILL by %s", name, h.ID, stopTimeout)
+	}
+}
+
+// within reports whether done comes true in time. It asks more often than poll, since a restart that
+// waits for it may be timed.
+func within(limit time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// logger returns the function that takes the lines of one of the host's logs.
+func (h *Host) logger(name string) func([]byte) {
+	if name == "" {
+		return func([]byte) {}
+	}
+	counter, _ := h.printed.LoadOrStore(name, new(atomic.Int64))
+	printed := counter.(*atomic.Int64)
+	return func(line []byte) {
+		size := int64(len(line) + 1)
+		if total := printed.Add(size); total > floodSize && total-size <= floodSize {
+			h.lab.note("%s on %s flooded its log with more than %d MiB, so lines of it were dropped", name, h.ID, floodSize>>20)
+		}
+		h.lab.config.OnLog(h.ID, name, line)
+	}
 }
 
 func describeExit(status unix.WaitStatus) string {
@@ -112,14 +160,12 @@ func notFound(status unix.WaitStatus) bool {
 
 // spawn starts a command. If stdout is not nil, it collects the standard output. onLine may be nil.
 func (h *Host) spawn(command Command, stdout *bytes.Buffer, onLine func([]byte)) (*program, error) {
-	p := &program{stdout: stdout}
+	p, log := &program{stdout: stdout}, h.logger(command.Name)
 	line := func(text []byte) {
 		p.mu.Lock()
 		p.last = append(p.last[max(0, len(p.last)-tailLines+1):], string(text))
 		p.mu.Unlock()
-		if command.Name != "" {
-			h.lab.config.OnLog(h.ID, command.Name, text)
-		}
+		log(text)
 		if onLine != nil {
 			onLine(text)
 		}
@@ -141,9 +187,15 @@ func (h *Host) spawn(command Command, stdout *bytes.Buffer, onLine func([]byte))
 		}
 		defer output.Close()
 	}
-	err = h.Enter(func() (err error) {
-		p.Process, err = execute(command, []uintptr{stdin.Fd(), output.Fd(), errorOutput.Fd()})
-		return err
+	spawned := make(chan struct{})
+	defer close(spawned)
+	kill := func() {
+		if <-spawned; p.Family != nil {
+			p.Kill()
+		}
+	}
+	p.Family, err = h.namespaces.Load().SpawnFamily(func() (*sandbox.Process, error) {
+		return execute(command, []uintptr{stdin.Fd(), output.Fd(), errorOutput.Fd()}, kill)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start %s on %s: %w", cmp.Or(command.Name, command.Argv[0]), h.ID, err)
@@ -151,14 +203,14 @@ func (h *Host) spawn(command Command, stdout *bytes.Buffer, onLine func([]byte))
 	return p, nil
 }
 
-// execute runs on a thread inside the host.
-func execute(command Command, files []uintptr) (*sandbox.Process, error) {
+// execute runs on a thread inside the host. kill is for the command's watcher.
+func execute(command Command, files []uintptr, kill func()) (*sandbox.Process, error) {
 	dir := cmp.Or(command.Dir, "/")
 	path, err := lookPath(command.Argv[0], dir)
 	if err != nil {
 		return nil, err
 	}
-	env := slices.Concat(command.Env, []string{"PATH=" + searchPath, "HOME=/tmp", "LANG=C.UTF-8"})
+	env := slices.Concat(command.Env, defaultEnv)
 	if options, set := os.LookupEnv("GORACE"); set { // or else a reference program built with -race sleeps for 1 s at each exit
 		env = append(env, "GORACE="+options)
 	}
@@ -175,21 +227,13 @@ func execute(command Command, files []uintptr) (*sandbox.Process, error) {
 	if command.Watcher == nil {
 		return sandbox.Spawn(path, command.Argv, attr)
 	}
-	spawned := make(chan struct{})
-	defer close(spawned)
-	var process *sandbox.Process
-	socket, err := command.Watcher.Attach(func() {
-		if <-spawned; process != nil {
-			process.SignalGroup(unix.SIGKILL)
-		}
-	})
+	socket, err := command.Watcher.Attach(kill)
 	if err != nil {
 		return nil, err
 	}
 	defer socket.Close()
 	attr.Files = append(attr.Files, socket.Fd())
-	process, err = sandbox.Spawn(BinDir+"/"+intercept.ShimName, append([]string{intercept.ShimName, path}, command.Argv...), attr)
-	return process, err
+	return sandbox.Spawn(BinDir+"/"+intercept.ShimName, append([]string{intercept.ShimName, path}, command.Argv...), attr)
 }
 
 func firstOfEach(env []string) []string {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +11,6 @@ import (
 
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
 )
-
-func (h *Host) disk() string { return fmt.Sprintf("%s/disks/%d", sandbox.Staging, h.serial) }
 
 // WriteFile creates or replaces a file of the host, and the folders above it.
 func (h *Host) WriteFile(path string, content []byte, mode fs.FileMode) error {
@@ -49,37 +46,60 @@ func (h *Host) Share(name, path string) error {
 // Upgrade replaces the host's programs and libraries by those of another root file system, for good.
 // As after an upgrade of its packages, its configuration stays, and running programs keep their code.
 func (h *Host) Upgrade(root string) error {
-	covers := map[string]string{}
-	for _, folder := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib64"} {
-		if info, err := os.Lstat(root + folder); err == nil && info.IsDir() {
-			covers[folder] = filepath.Join(root, folder)
-		}
-	}
-	if len(covers) == 0 {
+	if len(programFolders(root)) == 0 {
 		return fmt.Errorf("%s is no root file system: it has no usr, bin or lib", root)
 	}
 	h.lab.mu.Lock()
-	h.covers = covers
+	h.root = root
 	h.lab.mu.Unlock()
-	return h.applyCovers()
+	return h.applyRoot()
 }
 
-func (h *Host) applyCovers() (err error) {
+func programFolders(root string) []string {
+	return slices.DeleteFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/lib64"}, func(folder string) bool {
+		info, err := os.Lstat(root + folder)
+		return err != nil || !info.IsDir()
+	})
+}
+
+// upgradedTo is the root of the latest Upgrade, or "".
+func (h *Host) upgradedTo() string {
 	h.lab.mu.Lock()
-	covers := maps.Clone(h.covers)
-	h.lab.mu.Unlock()
-	for folder, source := range covers {
-		err = errors.Join(err, h.namespaces.Load().Graft(source, folder))
+	defer h.lab.mu.Unlock()
+	return h.root
+}
+
+func (h *Host) applyRoot() (err error) {
+	if root := h.upgradedTo(); root != "" {
+		for _, folder := range programFolders(root) {
+			err = errors.Join(err, h.namespaces.Load().Graft(filepath.Join(root, folder), folder))
+		}
+	}
+	// A program that was built from source keeps its sockets and logs there, and so may the machine's own.
+	for _, folder := range []string{"/var/run", "/var/log"} {
+		local := "/usr/local" + folder
+		if info, missing := os.Lstat(h.namespaces.Load().Outside(local)); missing == nil && info.IsDir() {
+			err = errors.Join(err, h.Enter(func() error { return sandbox.Bind(folder, local) }))
+		}
 	}
 	return err
 }
 
 // FillDisk leaves no room on the host's disk, until free is called. It returns once a write has failed.
 func (h *Host) FillDisk() (free func() error, err error) {
-	if free, err = sandbox.Fill(h.disk()); err != nil {
+	h.filling.Lock()
+	defer h.filling.Unlock()
+	empty, err := h.disk.Fill()
+	if err != nil {
 		return nil, fmt.Errorf("fill the disk of %s: %w", h.ID, err)
 	}
-	return free, nil
+	h.filled = true
+	return func() error {
+		h.filling.Lock()
+		defer h.filling.Unlock()
+		h.filled = false
+		return empty()
+	}, nil
 }
 
 // DeleteFiles deletes the files and folders that match a pattern, and lists them.
@@ -125,7 +145,7 @@ func (h *Host) TruncateFiles(pattern string, size int64) (shorter []string, err 
 	return shorter, err
 }
 
-// own refuses a path that is on none of the host's own file systems. A host shares /dev with the machine.
+// own refuses a path that is on none of the host's own file systems.
 func own(stat func(string) (fs.FileInfo, error), path string) error {
 	device := func(path string) uint64 {
 		if info, err := stat(path); err == nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/topology/internal/docker"
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
@@ -61,7 +62,7 @@ func (h *Host) AddDocker(bridge string) (d *Docker, err error) {
 		Ready: Readiness{Listen: docker.Socket, Timeout: dockerTimeout}, finish: d.client.Prepare,
 		prepare: func() error { return h.Enter(func() error { return os.RemoveAll(docker.NetworkState) }) },
 		// A respawn would end the containers, and look like the implementation's outage. Giving up is an error.
-		Restart: "always", StartLimit: 0,
+		Restart: "always", StartLimit: 0, stopsItsChildren: true,
 	})
 	return d, nil
 }
@@ -149,12 +150,13 @@ func (d *Docker) AddWorkload(id string) (*Workload, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start a container on %s: %w", d.Service.host.ID, err)
 	}
-	w, err := d.Service.host.addWorkload(id, func(prepare func() error) (*sandbox.Namespaces, error) { return sandbox.NetworkOf(pid, prepare) })
+	process := d.Service.host.namespaces.Load().Outside(fmt.Sprint("/proc/", pid))
+	w, err := d.Service.host.addWorkload(id, func(prepare func() error) (*sandbox.Namespaces, error) { return sandbox.NetworkOf(process, prepare) })
 	if err != nil {
 		return nil, err
 	}
 	w.container = &container{engine: d, name: id}
-	w.container.process, err = os.FindProcess(pid)
+	w.container.process, err = sandbox.OpenProcess(process)
 	return w, err
 }
 
@@ -162,15 +164,15 @@ func (d *Docker) AddWorkload(id string) (*Workload, error) {
 type container struct {
 	engine  *Docker
 	name    string
-	process *os.Process
+	process sandbox.Handle
 }
 
 func (c *container) remove() error {
-	defer func() { _ = c.process.Release() }()
+	defer c.process.Close()
 	c.engine.starting.RLock()
 	defer c.engine.starting.RUnlock()
 	if !c.engine.Service.Wanted() {
-		_ = c.process.Kill() // it has mostly ended with its engine
+		c.process.Signal(unix.SIGKILL) // it has mostly ended with its engine
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), dockerTimeout)

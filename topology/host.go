@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +26,7 @@ type HostConfig struct {
 	UnderlayIP netip.Addr
 }
 
-// Host is a machine of the lab, with its own network, mount and UTS namespaces, and its own disk.
+// Host is a machine of the lab, with its own network, processes, mounts, name and disk.
 type Host struct {
 	HostConfig
 	ManagementIP netip.Addr
@@ -32,16 +34,26 @@ type Host struct {
 
 	lab    *Lab
 	serial int
-	// name, services and covers are guarded by lab.mu.
+	// name, services and root are guarded by lab.mu.
 	name     string
 	services []*Service
-	// covers maps folders of the host to what it sees there in place of the root file system's.
-	covers    map[string]string
-	formatted bool
-	running   atomic.Bool
-	ports     *portKeeper
-	ovs       atomic.Pointer[OVS]
-	watcher   atomic.Pointer[Watcher]
+	// root is the file system that an upgrade has taken the host's programs from.
+	root string
+
+	disk *sandbox.Disk
+	// filling guards filled, which is set while a fault keeps the disk full.
+	filling      sync.Mutex
+	filled       bool
+	stopWatching context.CancelFunc
+	// printed counts the bytes of each log, by its name.
+	printed sync.Map
+	// madeUpSystemID is what the lab last gave OVS for want of another.
+	madeUpSystemID string
+
+	running atomic.Bool
+	ports   *portKeeper
+	ovs     atomic.Pointer[OVS]
+	watcher atomic.Pointer[Watcher]
 }
 
 // AddHost adds a host that is switched off, and goes by its ID.
@@ -101,26 +113,25 @@ func (h *Host) Running() bool { return h.running.Load() }
 
 // PowerOn gives the host fresh namespaces on its disk, and connects it. It has no services yet.
 func (h *Host) PowerOn() error {
-	if !h.formatted {
-		if err := sandbox.FormatDisk(h.disk()); err != nil {
+	if h.disk == nil {
+		disk, err := sandbox.FormatDisk(strconv.Itoa(h.serial), sandbox.DiskSize(len(h.lab.Hosts())))
+		if err != nil {
 			return err
 		}
-		h.formatted = true
+		h.disk = &disk
 	}
-	namespaces, err := sandbox.NewHost(func() error {
-		if err := sandbox.PivotTo(h.disk()); err != nil {
-			return err
-		}
-		return h.open(h.lab.Datapath())
-	})
+	namespaces, err := sandbox.NewHost(*h.disk, func() error { return h.open(h.lab.Datapath()) })
 	if err != nil {
 		return err
 	}
 	h.namespaces.Store(namespaces)
 	h.ports = &portKeeper{host: h}
+	var on context.Context
+	on, h.stopWatching = context.WithCancel(context.Background())
+	go h.watchRoom(on)
 	defer h.running.Store(true)
 	return errors.Join(
-		h.applyCovers(),
+		h.applyRoot(),
 		h.applyName(),
 		h.lab.underlay.plug(h),
 		h.lab.management.plug(h),
@@ -137,18 +148,17 @@ func (h *Host) PowerOff(ctx context.Context) error {
 	}
 	// The cables go first, so that the peers hear no goodbye from the dying sockets.
 	err := errors.Join(h.lab.underlay.unplug(h), h.lab.management.unplug(h))
+	h.stopWatching()
 	for _, service := range slices.Backward(h.Services()) {
-		service.stop(unix.SIGKILL)
+		service.StopAbruptly()
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	err = errors.Join(err, poll(ctx, func() bool {
-		members := h.namespaces.Load().Members()
-		for _, pid := range members {
-			_ = unix.Kill(pid, unix.SIGKILL)
-		}
-		return len(members) == 0
-	}))
+	select {
+	case <-h.namespaces.Load().KillAll():
+	case <-ctx.Done():
+		err = errors.Join(err, fmt.Errorf("the processes of %s did not end: %w", h.ID, context.Cause(ctx)))
+	}
 	h.ports.close()
 	h.close()
 	h.ovs.Store(nil)

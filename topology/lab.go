@@ -18,6 +18,7 @@ import (
 
 	"github.com/reconverge/reconverge/topology/internal/intercept"
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
+	"github.com/reconverge/reconverge/topology/internal/shell"
 )
 
 // Sandbox is the caller's connection to a sandbox.
@@ -29,7 +30,7 @@ func StartSandbox() (*Sandbox, error) { return sandbox.Start() }
 // Dispatch returns at once, unless this process was started as a part of a lab. In a sandbox it calls
 // serve with the connection to the caller, and exits.
 func Dispatch(serve func(caller io.ReadWriter) error) {
-	dispatchShell(filepath.Base(os.Args[0]))
+	shell.Dispatch()
 	switch filepath.Base(os.Args[0]) {
 	case intercept.ShimName:
 		intercept.Shim()
@@ -77,9 +78,11 @@ type Config struct {
 	Embedded map[string]fs.FS
 	// Programs are the names under which the hosts can run this executable.
 	Programs []string
-	// OnService and OnLog are called from many goroutines.
+	// OnService, OnLog and OnNote are called from many goroutines.
 	OnService func(ServiceEvent)
 	OnLog     func(host, program string, line []byte)
+	// OnNote, if set, hears once of each limit that a host has hit, and each bug that the lab works around.
+	OnNote func(text string)
 }
 
 // Lab is a set of hosts, joined by two networks.
@@ -95,10 +98,9 @@ type Lab struct {
 	// addresses holds every underlay address that a host has had.
 	addresses []netip.Addr
 
-	emptyDatabase struct {
-		sync.Mutex
-		content []byte
-	}
+	builds ovsBuilds
+	// notes holds the texts that OnNote has heard.
+	notes sync.Map
 }
 
 // NewLab makes the sandbox's lab.
@@ -120,7 +122,7 @@ func NewLab(config Config) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{config: config}
+	lab := &Lab{config: config, builds: ovsBuilds{byRoot: map[string]*ovsBuild{}}}
 	if lab.underlay, err = newNetwork("underlay", UnderlayLink, 18); err != nil {
 		return nil, err
 	}

@@ -9,13 +9,25 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Announce has every host tell the others its MAC address, as is due after frames were lost.
+// Announce has every host tell the others its MAC address, if a switch needs that after frames were lost.
 //
-// A userspace switch asks for a tunnel peer's address once, and caches a flow that drops until it hears.
-// Traffic keeps that flow alive, so two nodes that both asked in vain stay apart. The kernel would ask again.
+// A userspace switch of some versions asks for a tunnel peer's address once, and caches a flow that drops until
+// it hears. Traffic keeps that flow alive, so two nodes that both asked in vain stay apart. The kernel would ask again.
 func (n *Network) Announce(hosts []*Host) (err error) {
+	if n.hostLink != UnderlayLink {
+		return nil
+	}
+	needed := false
 	for _, h := range hosts {
-		if n.hostLink == UnderlayLink && h.userspace && h.Running() {
+		if o := h.OVS(); o != nil && h.userspace {
+			if version := o.version.Load(); version != nil && version.AsksForPeersOnce() {
+				h.lab.note("the lab sent a gratuitous ARP from each host when the underlay healed, because OVS %s asks for a tunnel peer only once", version)
+				needed = true
+			}
+		}
+	}
+	for _, h := range hosts {
+		if needed && h.Running() {
 			err = errors.Join(err, n.announce(h))
 		}
 	}

@@ -17,13 +17,18 @@ import (
 
 // program is a process and its output.
 type program struct {
-	*sandbox.Process
+	*sandbox.Family
+	// grace is read-locked while a stop gives the processes time to end.
+	grace sync.RWMutex
+
 	readers []*os.File
 	reading sync.WaitGroup
 
 	mu     sync.Mutex
 	last   []string
 	stdout *bytes.Buffer
+	// cut is set if stdout lacks the end.
+	cut bool
 }
 
 // pipe returns a file whose lines go to line. Very long lines are split.
@@ -65,7 +70,7 @@ func (p *program) pipe(line func([]byte), keep bool) (*os.File, error) {
 func (p *program) keep(text []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.stdout.Len() < maxOutput {
+	if p.cut = p.cut || p.stdout.Len()+len(text) > maxOutput; !p.cut {
 		p.stdout.Write(text)
 	}
 }
@@ -91,10 +96,13 @@ func pending(r *os.File) (unread bool) {
 	return unread
 }
 
-func (p *program) output() []byte {
+// output is the standard output so far. What a daemon adds later is not kept.
+func (p *program) output() (kept []byte, cut bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.stdout.Bytes())
+	kept, cut = p.stdout.Bytes(), p.cut
+	p.stdout, p.cut = nil, true
+	return kept, cut
 }
 
 func (p *program) tail() []string {

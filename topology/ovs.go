@@ -3,10 +3,8 @@ package topology
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"net/netip"
-	"os"
-	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"github.com/reconverge/reconverge/topology/internal/ovs"
-	"github.com/reconverge/reconverge/topology/internal/sandbox"
 )
 
 // The roles of Open vSwitch's two daemons.
@@ -32,7 +29,7 @@ type OVSConfig struct {
 	Database, Switch *ServiceConfig
 	// Remotes are further addresses for the lab's ovsdb-server.
 	Remotes []string
-	// Bare leaves out the spare tunnel ports that avoid a bug of OVS before 3.1.3.
+	// Bare leaves out the spare tunnel ports that avoid a bug of some versions of OVS.
 	Bare bool
 }
 
@@ -46,13 +43,17 @@ type OVS struct {
 	restoring sync.Mutex
 	// started is when ovs-vswitchd last got ready.
 	started atomic.Pointer[time.Time]
+	// version is that of the latest ovs-vswitchd.
+	version atomic.Pointer[ovs.Version]
+	// serving is the build that the lab last prepared the database for.
+	serving atomic.Pointer[ovsBuild]
 }
 
 // AddOVS registers the two daemons as services, without starting them.
 func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
 	o := &OVS{host: h, bare: config.Bare}
 	database := daemon(RoleDatabase, ovs.Server(config.Remotes))
-	database.Ready.Listen, database.prepare = ovs.Socket, o.ensureDatabase
+	database.Ready.Listen, database.prepare = ovs.Socket, o.prepareDatabase
 	vswitchd := daemon(RoleSwitch, ovs.Switch(h.userspace))
 	if config.Database != nil {
 		database = *config.Database
@@ -64,14 +65,27 @@ func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
 		vswitchd = *config.Switch
 	}
 	database.finish = func(ctx context.Context) error {
-		if err := h.ports.follow(); err != nil || o.Switch.PID() == 0 || o.Switch.Paused() {
+		switch err := h.ports.follow(); {
+		case err != nil:
 			return err
+		case o.Switch.PID() != 0 && !o.Switch.Paused():
+			return o.RestoreUnderlay(ctx)
+		case config.Switch != nil: // it may wait for jobs that read the ids; the lab's own starts at once
+			return o.recordIdentity(ctx)
 		}
-		return o.RestoreUnderlay(ctx)
+		return nil
 	}
 	vswitchd.finish = func(ctx context.Context) error {
 		if !o.Database.await(ctx, func() bool { return o.Database.ready }) {
 			return context.Cause(ctx)
+		}
+		if config.Switch != nil { // it cannot be asked its version until it answers
+			if _, err := o.Run(ctx, ovs.Touch(time.Now().UnixNano())...); err != nil {
+				return err
+			}
+		}
+		if err := o.learnVersion(ctx, config.Switch == nil); err != nil {
+			return err
 		}
 		if err := o.RestoreUnderlay(ctx); err != nil {
 			return err
@@ -82,18 +96,7 @@ func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
 	o.Database, o.Switch = h.AddService(database), h.AddService(vswitchd)
 	h.ovs.Store(o)
 
-	return o, h.Enter(func() error {
-		var err error
-		for _, dir := range []string{ovs.RunDir, filepath.Dir(ovs.Database), "/var/log/openvswitch", "/etc/openvswitch"} {
-			err = errors.Join(err, sandbox.MakeWritable(dir))
-		}
-		// Whatever the machine has there belongs to its own switch.
-		_ = os.Remove("/etc/openvswitch/conf.db")
-		if target, _ := os.Readlink("/etc/openvswitch/system-id.conf"); target != "" {
-			_ = os.Remove("/etc/openvswitch/system-id.conf")
-		}
-		return errors.Join(err, os.Symlink(ovs.Database, "/etc/openvswitch/conf.db"))
-	})
+	return o, h.Enter(makeOVSFolders)
 }
 
 func daemon(role string, argv []string) ServiceConfig {
@@ -115,41 +118,19 @@ func (l *Lab) UnderlayDevice(withOVS bool) string {
 	return UnderlayLink
 }
 
-// ensureDatabase creates a missing database, as the distribution's start script does.
-func (o *OVS) ensureDatabase() error {
-	h := o.host
-	if err := h.Enter(func() error { _, err := os.Stat(ovs.Database); return err }); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	empty := &h.lab.emptyDatabase
-	empty.Lock()
-	defer empty.Unlock()
-	if empty.content != nil {
-		return h.WriteFile(ovs.Database, empty.content, 0o640)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	if _, err := o.Run(ctx, "ovsdb-tool", "create", ovs.Database); err != nil {
-		return err
-	}
-	return h.Enter(func() (err error) {
-		empty.content, err = os.ReadFile(ovs.Database)
-		return err
-	})
-}
-
 // RestoreUnderlay waits until the switch has applied its database, and gives the host its underlay
 // address. That is the host's own network configuration, and no part of an implementation.
 func (o *OVS) RestoreUnderlay(ctx context.Context) error {
 	o.restoring.Lock()
 	defer o.restoring.Unlock()
 	h := o.host
-	argv := ovs.Touch(time.Now().UnixNano())
+	identity, err := o.identify()
+	if err != nil {
+		return err
+	}
+	argv := append(ovs.Touch(time.Now().UnixNano()), identity...)
 	if h.userspace {
-		argv = append(argv, ovs.AddUnderlay(UnderlayLink, h.lab.underlay.mac(h))...)
-		if !o.bare {
-			argv = append(argv, ovs.AddSpareTunnels()...)
-		}
+		argv = slices.Concat(argv, ovs.AddUnderlay(UnderlayLink, h.lab.underlay.mac(h)), o.spareTunnels())
 	}
 	if _, err := o.Run(ctx, argv...); err != nil || !h.userspace {
 		return err

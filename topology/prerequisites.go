@@ -71,8 +71,12 @@ func tryTun() *Obstacle {
 }
 
 func tryInterception() *Obstacle {
-	if err := intercept.Supported(); err != nil {
-		return &Obstacle{err.Error(), "use Linux 5.19 or later; until then, the scenarios that crash a program at a step give an error"}
+	const until = "; until then, the scenarios that crash a program at a step give an error"
+	switch err := intercept.Supported(); {
+	case errors.Is(err, intercept.ErrListenerTaken):
+		return &Obstacle{err.Error(), "run reconverge outside that container, or in a virtual machine" + until}
+	case err != nil:
+		return &Obstacle{err.Error(), "use Linux 5.19 or later" + until}
 	}
 	return nil
 }

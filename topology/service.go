@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -37,6 +35,8 @@ type ServiceConfig struct {
 	// prepare runs before each start, and finish before the service counts as ready.
 	prepare func() error
 	finish  func(context.Context) error
+	// stopsItsChildren keeps SIGTERM from all but its own process group.
+	stopsItsChildren bool
 }
 
 // ServiceEvent is a change in the life of a service. What is one of started, respawned, ready,
@@ -110,7 +110,7 @@ func (s *Service) Host() *Host { return s.host }
 // String names the service and its host.
 func (s *Service) String() string { return s.Config().Name + " on " + s.host.ID }
 
-// PID is the running process, or 0.
+// PID is the running process, or 0. It is the id in the sandbox, which no other host has; the host sees another.
 func (s *Service) PID() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -181,8 +181,12 @@ func (s *Service) launch(what string) error {
 	go func() {
 		<-p.Done
 		end()
-		p.SignalGroup(unix.SIGKILL)
+		p.grace.Lock()
+		defer p.grace.Unlock()
+		s.host.destroy(p, command.Name)
+		p.Release()
 		p.drain()
+		s.host.checkRoom()
 		s.ended(p)
 	}()
 	return nil

@@ -1,26 +1,25 @@
 package topology
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// Stop ends the service as an init system would, by SIGTERM and if need be SIGKILL, and keeps it down.
-func (s *Service) Stop() { s.stop(unix.SIGTERM) }
+// Stop ends the service and all that it has started as an init system would, by SIGTERM and if need be
+// SIGKILL, and keeps it down.
+func (s *Service) Stop() { s.stop(s.terminate) }
 
 // StopAbruptly ends the service by SIGKILL, and keeps it down.
-func (s *Service) StopAbruptly() { s.stop(unix.SIGKILL) }
+func (s *Service) StopAbruptly() { s.stop(func(*program) {}) }
 
-func (s *Service) stop(signal unix.Signal) {
+func (s *Service) stop(ask func(*program)) {
 	s.mu.Lock()
 	s.epoch++
 	s.wanted = false
-	p, alive, ask := s.current, s.alive, s.config.Stop
+	p, alive := s.current, s.alive
 	if !alive && p != nil {
 		s.announce("stopped", "was not running")
 	}
@@ -28,28 +27,47 @@ func (s *Service) stop(signal unix.Signal) {
 	if !alive {
 		return
 	}
-	if ask != nil && signal == unix.SIGTERM {
-		p.SignalGroup(unix.SIGCONT)
+	ask(p)
+	p.Kill()
+	s.await(context.Background(), func() bool { return !s.alive || s.current != p })
+}
+
+// terminate gives every process its time, even when the first, which may be a mere shell, has ended.
+func (s *Service) terminate(p *program) {
+	p.grace.RLock()
+	defer p.grace.RUnlock()
+	config := s.Config()
+	if config.Stop != nil {
+		p.Thaw()
 		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 		defer cancel()
-		command := ask()
+		command := config.Stop()
 		command.Name = "stop"
 		_, _ = s.host.Run(ctx, command) // as in systemd, the signals follow however it ends
 	}
-	p.SignalGroup(signal)
-	p.SignalGroup(unix.SIGCONT)
-	last := time.AfterFunc(stopTimeout, func() { p.SignalGroup(unix.SIGKILL) })
-	defer last.Stop()
-	s.await(context.Background(), func() bool { return !s.alive })
+	if config.stopsItsChildren {
+		p.SignalGroup(unix.SIGTERM)
+	} else {
+		p.Terminate()
+	}
+	p.Thaw()
+	deadline := time.Now().Add(stopTimeout)
+	select {
+	case <-p.Done:
+	case <-time.After(stopTimeout):
+	}
+	if !config.stopsItsChildren {
+		within(time.Until(deadline), p.Gone)
+	}
 }
 
-// Kill crashes the service, and returns once it is dead. Its restart policy decides what follows.
+// Kill crashes the service, and returns once all its processes are dead. Its restart policy decides what follows.
 func (s *Service) Kill(ctx context.Context) error {
 	p, err := s.running()
 	if err != nil {
 		return err
 	}
-	p.SignalGroup(unix.SIGKILL)
+	p.Kill()
 	return s.WaitEnded(ctx, p.PID)
 }
 
@@ -61,21 +79,17 @@ func (s *Service) WaitEnded(ctx context.Context, pid int) error {
 	return nil
 }
 
-// Pause freezes the service, and returns once the kernel shows it stopped.
+// Pause freezes the service, and returns once the kernel shows all its processes stopped.
 func (s *Service) Pause(ctx context.Context) error {
 	p, err := s.running()
 	if err != nil {
 		return err
 	}
-	p.SignalGroup(unix.SIGSTOP)
-	err = poll(ctx, func() bool {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID))
-		// D is a shell that waits for a stopped child to execute: it is stopped too once it can be.
-		state := stat[bytes.LastIndexByte(stat, ')')+1:]
-		return bytes.HasPrefix(state, []byte(" T")) || bytes.HasPrefix(state, []byte(" D"))
-	})
-	if err != nil {
+	if err := poll(ctx, p.Freeze); err != nil {
 		return fmt.Errorf("%s did not freeze: %w", s, err)
+	}
+	if p.Gone() {
+		return fmt.Errorf("%s ended before it froze", s)
 	}
 	s.setPaused(true, "paused")
 	return nil
@@ -90,7 +104,7 @@ func (s *Service) Resume() error {
 	if !s.Paused() {
 		return fmt.Errorf("%s is not paused", s)
 	}
-	p.SignalGroup(unix.SIGCONT)
+	p.Thaw()
 	s.setPaused(false, "resumed")
 	return nil
 }

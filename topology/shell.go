@@ -6,8 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/reconverge/reconverge/topology/internal/sandbox"
 	"github.com/reconverge/reconverge/topology/internal/shell"
 )
 
@@ -29,31 +28,18 @@ func (l *Lab) OfferShell(places []Place, home string, command []string) error {
 		return errors.New("no host of the lab is running")
 	}
 	start := places[max(0, slices.IndexFunc(places, func(p Place) bool { return p.Name == home }))]
-	guide := shell.Guide{Home: start.Name, Path: searchPath}
-	handles := map[*Host][]int{}
+	guide := shell.Guide{Home: start.Name, Path: searchPath, Env: defaultEnv}
 	for _, p := range places {
-		if handles[p.Host] == nil {
-			err := p.Host.Enter(func() error {
-				for _, kind := range []string{"net", "uts", "mnt"} {
-					fd, err := unix.Open("/proc/thread-self/ns/"+kind, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-					if err != nil {
-						return err
-					}
-					handles[p.Host] = append(handles[p.Host], fd)
-				}
-				return nil
-			})
-			if err != nil {
-				return fmt.Errorf("open the namespaces of %s: %w", p.Host.ID, err)
-			}
+		place := shell.Place{Name: p.Name, About: p.About, Env: p.Env, Workload: p.Workload != nil}
+		for _, kind := range sandbox.HostKinds {
+			place.Namespaces = append(place.Namespaces, p.Host.namespaces.Load().Proc()+"/ns/"+kind)
 		}
-		place := shell.Place{Name: p.Name, About: p.About, Env: p.Env, Namespaces: slices.Clone(handles[p.Host])}
-		if place.Workload = p.Workload != nil; place.Workload {
-			place.Namespaces[0] = int(p.Workload.Network())
+		if place.Workload {
+			place.Namespaces[0] = fmt.Sprintf("/proc/1/fd/%d", p.Workload.Network())
 		}
 		guide.Places = append(guide.Places, place)
 	}
-	return shell.Offer(guide, command, start.Host.Enter)
+	return shell.Offer(guide, command)
 }
 
 // JoinShell runs the shell that a sandbox has offered on the given standard files, and returns its
@@ -64,10 +50,3 @@ func JoinShell(s *Sandbox, files [3]*os.File, env []string) (int, error) {
 
 // ShellLog creates the file in which the user of an offered shell looks for the lab's logs.
 func ShellLog(s *Sandbox) (*os.File, error) { return shell.OpenLog(s) }
-
-// dispatchShell becomes the shell's program "on", if that is this process's name.
-func dispatchShell(name string) {
-	if name == shell.OnName {
-		shell.On()
-	}
-}

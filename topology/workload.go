@@ -38,7 +38,10 @@ func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandb
 		return nil, err
 	}
 	w.namespaces.Store(namespaces)
-	return w, h.Enter(func() error { return sandbox.Bind(fmt.Sprintf("/proc/1/fd/%d", w.Network()), w.Path) })
+	if err := h.WriteFile(w.Path, nil, 0o644); err != nil {
+		return w, err
+	}
+	return w, h.namespaces.Load().Graft(fmt.Sprintf("/proc/self/fd/%d", w.Network()), w.Path)
 }
 
 // Veth describes a link between a workload and its host.

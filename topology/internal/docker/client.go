@@ -51,8 +51,6 @@ func (c *Client) Run(ctx context.Context, name string, onBridge bool) (pid int, 
 	config := &container.Config{Image: imageName, Cmd: []string{imageProgram}, StopSignal: "SIGKILL", NetworkDisabled: !onBridge}
 	host := &container.HostConfig{
 		AutoRemove: true, CapDrop: []string{"ALL"}, IpcMode: container.IPCModeNone, CgroupnsMode: container.CgroupnsModePrivate,
-		// A host that is switched off finds its processes by this namespace.
-		UTSMode: "host",
 		// Compiling the default filter takes longer than the rest of the start, and the program is ours.
 		SecurityOpt: []string{"seccomp=unconfined"},
 	}

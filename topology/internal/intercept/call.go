@@ -33,8 +33,8 @@ type response struct {
 // call is a system call that the kernel holds until it is answered.
 type call struct {
 	notification
-	listener    int
-	pid, parent int // read on demand
+	listener int
+	pid      int // read on demand
 }
 
 func ioctl(fd int, request uintptr, arg unsafe.Pointer) error {
@@ -78,16 +78,23 @@ func (c *call) intArg(n int) int { return int(int32(c.args[n])) }
 // process returns the ID of the caller's process, or 0 if it is gone.
 func (c *call) process() int {
 	if c.pid == 0 {
-		status, _ := os.ReadFile(c.proc("status"))
-		field := func(name string) int {
-			_, rest, _ := bytes.Cut(status, []byte("\n"+name+":\t"))
-			value, _, _ := bytes.Cut(rest, []byte("\n"))
-			n, _ := strconv.Atoi(string(value))
-			return n
-		}
-		c.pid, c.parent = field("Tgid"), field("PPid")
+		c.pid = readStatus(int(c.tid), "Tgid")
 	}
 	return c.pid
+}
+
+// knowsAsPID reports whether id is what the caller calls its own process or its parent, in its own PID namespace.
+func (c *call) knowsAsPID(id int) bool {
+	return id == readStatus(int(c.tid), "NStgid") || id == readStatus(readStatus(int(c.tid), "PPid"), "NStgid")
+}
+
+// readStatus returns the last number in a field of a thread's status, or 0 if it is gone.
+func readStatus(tid int, field string) int {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(tid) + "/status")
+	_, rest, _ := bytes.Cut(status, []byte("\n"+field+":\t"))
+	values, _, _ := bytes.Cut(rest, []byte("\n"))
+	n, _ := strconv.Atoi(string(values[bytes.LastIndexByte(values, '\t')+1:]))
+	return n
 }
 
 // borrow duplicates one of the caller's descriptors into this process.

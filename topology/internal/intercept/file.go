@@ -126,7 +126,7 @@ func (t *tree) learnAlias(c *call, file string, private bool) {
 	alias := "<temp>"
 	if !private {
 		alias = pidPart.ReplaceAllStringFunc(base, func(part string) string {
-			if n, _ := strconv.Atoi(part[1:]); n == c.process() || n == c.parent {
+			if n, _ := strconv.Atoi(part[1:]); n > 0 && c.knowsAsPID(n) {
 				return part[:1] + "<pid>"
 			}
 			return part

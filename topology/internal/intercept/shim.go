@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -29,19 +30,36 @@ type fileID struct{ Dev, Ino uint64 }
 type introduction struct {
 	// Logs are its standard output and error, whatever their names.
 	Logs [2]fileID
-	PID  int64
 }
 
-// Supported reports whether this kernel can hold system calls exactly. Where it
+// Supported reports whether system calls can be held exactly here. Where they
 // cannot, the shim runs its program unwatched and Arm fails.
-func Supported() error {
-	// The kernel checks the flags before it reads the filter.
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, filterFlags, 0)
-	if errno != unix.EFAULT {
+func Supported() error { return supported() }
+
+var supported = sync.OnceValue(func() error {
+	result := make(chan unix.Errno)
+	go func() {
+		// The filter allows everything, and goes with this thread, which is never unlocked.
+		runtime.LockOSThread()
+		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+		listener, errno := install(&unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}})
+		if errno == 0 {
+			closeFD(int(listener))
+		}
+		result <- errno
+	}()
+	switch errno := <-result; errno {
+	case 0:
+		return nil
+	case unix.EBUSY:
+		return ErrListenerTaken
+	default:
 		return fmt.Errorf("watching a program's changes needs seccomp notification as in Linux 5.19 or later: %w", errno)
 	}
-	return nil
-}
+})
+
+// ErrListenerTaken is what Supported returns under some container runtimes.
+var ErrListenerTaken = errors.New("watching a program's changes needs a seccomp listener, and what reconverge runs under has the only one")
 
 // Shim is main under ShimName. Its arguments are a program's absolute path and
 // then that program's argv, and descriptor 3 comes from [Watcher.Attach]. It
@@ -68,7 +86,7 @@ func becomeProgram(args []string) error {
 
 // handOver installs the filter and sends the watcher its listener.
 func handOver() error {
-	program := introduction{PID: int64(os.Getpid())}
+	var program introduction
 	for i := range program.Logs {
 		var st unix.Stat_t
 		if err := unix.Fstat(1+i, &st); err != nil {

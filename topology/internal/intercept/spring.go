@@ -42,7 +42,7 @@ func (t *tree) spring(c *call, r request, h *hit) {
 		t.watcher.fail(fmt.Errorf("crash at %q: %w", h.change.Name, err))
 		return
 	}
-	h.change.Program = int(t.program.PID)
+	h.change.Program = t.pid
 	h.sprung <- h.change
 }
 

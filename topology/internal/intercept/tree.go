@@ -20,6 +20,7 @@ type tree struct {
 	kill     func()
 	crashed  bool
 	program  introduction
+	pid      int                  // of the first process
 	streams  map[string]*stream   // by the socket's name in /proc
 	aliases  map[string]string    // stable names for temporary files
 	underWay map[thread]time.Time // threads last seen resuming a change
@@ -89,7 +90,8 @@ func await(fd, closed int) (readable bool, err error) {
 
 // receiveListener returns -1 and no error if the shim never sent one.
 func (t *tree) receiveListener(shim int) (int, error) {
-	body, control := make([]byte, unsafe.Sizeof(t.program)), make([]byte, unix.CmsgSpace(4))
+	body := make([]byte, unsafe.Sizeof(t.program))
+	control := make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4))
 	n, controlLen, _, _, err := unix.Recvmsg(shim, body, control, unix.MSG_CMSG_CLOEXEC)
 	if err != nil || n == 0 {
 		return -1, err
@@ -97,10 +99,17 @@ func (t *tree) receiveListener(shim int) (int, error) {
 	if _, err := binary.Decode(body[:n], binary.NativeEndian, &t.program); err != nil {
 		return -1, fmt.Errorf("read the shim's message: %w", err)
 	}
-	if controlLen < unix.CmsgLen(4) {
+	messages, err := unix.ParseSocketControlMessage(control[:controlLen])
+	if err != nil || len(messages) != 2 {
 		return -1, errors.New("the shim's listener did not arrive: too many open files?")
 	}
-	return int(binary.NativeEndian.Uint32(control[unix.CmsgLen(0):])), nil
+	// The shim may be in another PID namespace. The kernel gives its ID as ours has it.
+	sender, err := unix.ParseUnixCredentials(&messages[0])
+	if err != nil {
+		return -1, err
+	}
+	t.pid = int(sender.Pid)
+	return int(binary.NativeEndian.Uint32(messages[1].Data)), nil
 }
 
 // serve deals with one held call.

@@ -3,7 +3,7 @@
 //
 // The program is started through [Shim], whose seccomp filter makes the kernel
 // hold every system call that could be a change until a [Watcher] answers. The
-// watcher must share the program's PID namespace and see it in /proc.
+// watcher must see the program in its own PID namespace and /proc.
 //
 // It is unfit for changes made through TLS, io_uring, a shared mapping or a
 // 32-bit program, which it does not see. A change is a request: one that the
@@ -60,8 +60,8 @@ func NewWatcher() *Watcher {
 }
 
 // Attach prepares to watch one process tree. The caller passes the file to the
-// shim as descriptor 3 and then closes it. kill must SIGKILL the tree's process
-// group; it is called from another goroutine.
+// shim as descriptor 3 and then closes it. kill must SIGKILL the tree's
+// processes; it is called from another goroutine.
 func (w *Watcher) Attach(kill func()) (fd3 *os.File, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -70,6 +70,11 @@ func (w *Watcher) Attach(kill func()) (fd3 *os.File, err error) {
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
+		return nil, fmt.Errorf("watch a program: %w", err)
+	}
+	if err := unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err != nil {
+		closeFD(pair[0])
+		closeFD(pair[1])
 		return nil, fmt.Errorf("watch a program: %w", err)
 	}
 	t := newTree(w, kill)

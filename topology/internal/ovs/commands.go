@@ -3,14 +3,21 @@ package ovs
 import (
 	"fmt"
 	"net"
+	"path"
 )
 
 // The usual places of Open vSwitch's files.
 const (
-	Database = "/var/lib/openvswitch/conf.db"
-	RunDir   = "/run/openvswitch"
-	Socket   = RunDir + "/db.sock"
+	Database     = "/var/lib/openvswitch/conf.db"
+	RunDir       = "/run/openvswitch"
+	Socket       = RunDir + "/db.sock"
+	LogDir       = "/var/log/openvswitch"
+	ConfigDir    = "/etc/openvswitch"
+	SystemIDFile = ConfigDir + "/system-id.conf"
 )
+
+// Env leads a build with another prefix, such as /usr/local, to those places.
+var Env = []string{"OVS_RUNDIR=" + RunDir, "OVS_LOGDIR=" + LogDir, "OVS_DBDIR=" + path.Dir(Database), "OVS_SYSCONFDIR=" + path.Dir(ConfigDir)}
 
 // UnderlayBridge holds a node's underlay address on the userspace datapath, which can send tunnel
 // packets only through a bridge of its own.
@@ -20,7 +27,11 @@ var logging = []string{"-vconsole:info", "-vsyslog:off", "--no-chdir", "--pidfil
 
 // Server is the command line of ovsdb-server.
 func Server(remotes []string) []string {
-	argv := []string{"ovsdb-server", Database, "--remote=punix:" + Socket}
+	argv := []string{
+		"ovsdb-server", Database, "--remote=punix:" + Socket, "--remote=db:Open_vSwitch,Open_vSwitch,manager_options",
+		"--private-key=db:Open_vSwitch,SSL,private_key", "--certificate=db:Open_vSwitch,SSL,certificate",
+		"--bootstrap-ca-cert=db:Open_vSwitch,SSL,ca_cert",
+	}
 	for _, remote := range remotes {
 		argv = append(argv, "--remote="+remote)
 	}
@@ -51,23 +62,33 @@ func AddUnderlay(uplink string, mac net.HardwareAddr) []string {
 	}
 }
 
-// AddSpareTunnels is the arguments of ovs-vsctl that keep one tunnel port of each type in existence.
+// spareTunnels are UDP ports one bit away from those of VXLAN and Geneve. The real ones would take the
+// packets of a tunnel in the kernel.
+var spareTunnels = []struct{ kind, port, vlan string }{{"vxlan", "4788", "4091"}, {"geneve", "6080", "4093"}}
+
+// AddSpareTunnels is the arguments of ovs-vsctl that work around Version.MixesUpFlows.
 //
-// Before 3.1.3, when the last port of a type goes and comes back, OVS can update the wrong one of two
-// overlapping datapath flows, which then sends tunnel packets to the host for good. That is no fault of the
-// implementation. The ports are alone on their VLAN, so nothing is ever sent to them.
-func AddSpareTunnels() []string {
-	var args []string
-	for _, kind := range []string{"vxlan", "gre", "geneve"} {
-		name := "spare-" + kind
+// While a switch has no tunnel port, it caches a wide flow for a peer's packets, which overlaps the flow
+// for that peer's tunnel. When a port comes back, OVS may update the wrong one, and sends tunnel packets to
+// the host for good. With the spare ports it has to look at the protocol and at every bit of the UDP port,
+// so no flow is wide. They are alone on their VLAN, so nothing is ever sent to them.
+func AddSpareTunnels() (args []string) {
+	for _, spare := range spareTunnels {
+		name := "spare-" + spare.kind
 		args = append(args, "--", "--may-exist", "add-port", UnderlayBridge, name,
-			"--", "set", "Port", name, "vlan_mode=access", "tag="+spareVLAN[kind],
-			"--", "set", "Interface", name, "type="+kind, "options:remote_ip=192.0.2.1")
+			"--", "set", "Port", name, "vlan_mode=access", "tag="+spare.vlan,
+			"--", "set", "Interface", name, "type="+spare.kind, "options:remote_ip=192.0.2.1", "options:dst_port="+spare.port)
 	}
 	return args
 }
 
-var spareVLAN = map[string]string{"vxlan": "4091", "gre": "4092", "geneve": "4093"}
+// RemoveSpareTunnels undoes AddSpareTunnels, as is due after an upgrade.
+func RemoveSpareTunnels() (args []string) {
+	for _, spare := range spareTunnels {
+		args = append(args, "--", "--if-exists", "del-port", "spare-"+spare.kind)
+	}
+	return args
+}
 
 // KernelDatapath is the name of the one kernel datapath that all of a switch's bridges share, and of its link.
 const KernelDatapath = "ovs-system"

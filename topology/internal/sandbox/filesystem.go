@@ -62,7 +62,7 @@ func Stage(root string, shared map[string]string) error {
 		defer unix.Close(fd)
 		opened[name] = fmt.Sprintf("/proc/self/fd/%d", fd)
 	}
-	if err := MountTmpfs(Staging, "mode=755"); err != nil {
+	if err := mountTmpfs(Staging, "mode=755"); err != nil {
 		return err
 	}
 	for name, path := range opened {
@@ -75,69 +75,6 @@ func Stage(root string, shared map[string]string) error {
 		}
 	}
 	return symlinks(SharedSource, links)
-}
-
-// FormatDisk creates what a host keeps over a reboot: the top of its root file system.
-func FormatDisk(disk string) error {
-	if err := MountTmpfs(disk, "mode=755"); err != nil {
-		return err
-	}
-	for _, dir := range []string{"var/lib", "var/log", "var/cache", "var/spool", "var/tmp"} {
-		if err := os.MkdirAll(filepath.Join(disk, dir), 0o755); err != nil {
-			return err
-		}
-	}
-	for _, dir := range linked {
-		if err := linkEntries(SharedSource+original+"/"+dir, Shared+original+"/"+dir, filepath.Join(disk, dir)); err != nil {
-			return err
-		}
-	}
-	links := map[string]string{"var/run": "/run", "var/lock": "/run/lock"}
-	entries, err := os.ReadDir(SharedSource + original)
-	for _, entry := range entries {
-		if target, err := os.Readlink(filepath.Join(SharedSource, original, entry.Name())); err == nil && !slices.Contains(linked, entry.Name()) {
-			links[entry.Name()] = target
-		}
-	}
-	return errors.Join(err, symlinks(disk, links), os.Chmod(filepath.Join(disk, "var/tmp"), 0o777|os.ModeSticky))
-}
-
-// PivotTo makes disk the root of the calling thread's new mount namespace.
-func PivotTo(disk string) error {
-	entries, err := os.ReadDir(SharedSource + original)
-	if err != nil {
-		return err
-	}
-	binds := map[string]string{"/dev": "/dev", "/proc": "/proc", Shared: SharedSource}
-	for _, entry := range entries {
-		if entry.IsDir() && !slices.Contains(linked, entry.Name()) {
-			binds["/"+entry.Name()] = filepath.Join(SharedSource, original, entry.Name())
-		}
-	}
-	for target, source := range binds {
-		if err := Bind(source, disk+target); err != nil {
-			return err
-		}
-	}
-	err = errors.Join(
-		makeReadOnly(disk+Shared),
-		MountTmpfs(disk+"/run", "mode=755"),
-		MountTmpfs(disk+"/run/lock", "mode=1777"),
-		MountTmpfs(disk+"/tmp", "mode=1777"),
-		MountTmpfs(disk+"/dev/shm", "mode=1777"),
-		// A fresh sysfs shows this network namespace's links.
-		mount("sysfs", disk+"/sys", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""),
-	)
-	if err != nil {
-		return err
-	}
-	if err := unix.Chdir(disk); err != nil {
-		return err
-	}
-	if err := unix.PivotRoot(".", "."); err != nil {
-		return fmt.Errorf("change the host's root: %w", err)
-	}
-	return unix.Unmount(".", unix.MNT_DETACH)
 }
 
 // ShowCgroups mounts the sandbox's own cgroup, read-only, in the host that the calling thread has entered.
@@ -216,8 +153,8 @@ func Bind(source, target string) error {
 	return nil
 }
 
-// MountTmpfs mounts an empty file system on dir, which it creates if need be.
-func MountTmpfs(dir, options string) error { return mount("tmpfs", dir, 0, options) }
+// mountTmpfs mounts an empty file system on dir, which it creates if need be.
+func mountTmpfs(dir, options string) error { return mount("tmpfs", dir, 0, options) }
 
 func mount(kind, dir string, flags uintptr, options string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -233,6 +170,35 @@ func makeReadOnly(path string) error {
 	err := unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	if err != nil {
 		return fmt.Errorf("make %s read-only (needs Linux 5.12): %w", path, err)
+	}
+	return nil
+}
+
+// Share shows a path of the machine in Shared, read-only, to the hosts that are switched on from now on.
+func Share(name, path string) error {
+	target := filepath.Join(SharedSource, name)
+	if _, err := os.Stat(target); err == nil {
+		return nil
+	}
+	if err := Bind(path, target); err != nil {
+		return err
+	}
+	return makeReadOnly(target)
+}
+
+// Graft shows a path that the sandbox sees at target in a running host, read-only.
+func (n *Namespaces) Graft(source, target string) error {
+	tree, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: source, Err: err}
+	}
+	defer unix.Close(tree)
+	err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+	if err == nil {
+		err = n.Enter(func() error { return unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH) })
+	}
+	if err != nil {
+		return fmt.Errorf("mount %s on %s: %w", source, target, err)
 	}
 	return nil
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"sync"
 
 	"github.com/vishvananda/netns"
@@ -17,50 +15,24 @@ import (
 // ErrGone is returned for namespaces that have been closed.
 var ErrGone = errors.New("its namespaces are gone")
 
-// Namespaces is a network namespace and, for a host, a mount and a UTS namespace too.
+// Namespaces is a network namespace and, for a host, the others of HostKinds too.
 type Namespaces struct {
 	mu sync.RWMutex
 	// handles begins with the network namespace.
 	handles []netns.NsHandle
+	// init is PID 1 of a host.
+	init *Process
 }
 
 // NewNetwork creates a network namespace, and calls prepare inside it.
 func NewNetwork(prepare func() error) (*Namespaces, error) {
-	return create(unix.CLONE_NEWNET, []string{"net"}, prepare)
-}
-
-// NetworkOf takes hold of a process's network namespace, and calls prepare inside it.
-func NetworkOf(pid int, prepare func() error) (*Namespaces, error) {
-	handle, err := netns.GetFromPid(pid)
-	if err != nil {
-		return nil, fmt.Errorf("open the network namespace of pid %d: %w", pid, err)
-	}
-	n := &Namespaces{handles: []netns.NsHandle{handle}}
-	if err := n.Enter(prepare); err != nil {
-		n.Close()
-		return nil, err
-	}
-	return n, nil
-}
-
-// NewHost creates a host's namespaces, and calls prepare inside them.
-func NewHost(prepare func() error) (*Namespaces, error) {
-	return create(unix.CLONE_NEWNET|unix.CLONE_NEWUTS|unix.CLONE_NEWNS, []string{"net", "uts", "mnt"}, prepare)
-}
-
-func create(flags int, kinds []string, prepare func() error) (*Namespaces, error) {
 	n := &Namespaces{}
 	err := onSpareThread(func() error {
-		if err := unix.Unshare(flags); err != nil {
-			return fmt.Errorf("create namespaces: %w", err)
+		handle, err := netns.New()
+		if err != nil {
+			return fmt.Errorf("create a network namespace: %w", err)
 		}
-		for _, kind := range kinds {
-			handle, err := netns.GetFromPath("/proc/thread-self/ns/" + kind)
-			if err != nil {
-				return err
-			}
-			n.handles = append(n.handles, handle)
-		}
+		n.handles = []netns.NsHandle{handle}
 		return prepare()
 	})
 	if err != nil {
@@ -70,8 +42,23 @@ func create(flags int, kinds []string, prepare func() error) (*Namespaces, error
 	return n, nil
 }
 
+// NetworkOf takes hold of the network namespace of the process whose folder in a /proc is given, and
+// calls prepare inside it.
+func NetworkOf(process string, prepare func() error) (*Namespaces, error) {
+	handle, err := netns.GetFromPath(process + "/ns/net")
+	if err != nil {
+		return nil, fmt.Errorf("open the network namespace of %s: %w", process, err)
+	}
+	n := &Namespaces{handles: []netns.NsHandle{handle}}
+	if err := n.Enter(prepare); err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
 // Enter calls do on a thread inside the namespaces. Goroutines that do starts are not inside them;
-// sockets that it opens and programs that it spawns stay there.
+// sockets that it opens and programs that it spawns stay there. In a host, /proc/self leads nowhere.
 func (n *Namespaces) Enter(do func() error) error {
 	return onSpareThread(func() error {
 		if err := n.join(); err != nil {
@@ -99,6 +86,20 @@ func (n *Namespaces) join() error {
 	return nil
 }
 
+// Join moves the calling thread, for good, into the namespaces that files in /proc stand for.
+func Join(paths []string) error {
+	n := &Namespaces{}
+	defer n.Close()
+	for _, path := range paths {
+		handle, err := netns.GetFromPath(path)
+		if err != nil {
+			return err
+		}
+		n.handles = append(n.handles, handle)
+	}
+	return n.join()
+}
+
 // onSpareThread never unlocks its thread, so the runtime discards it with whatever do changed.
 func onSpareThread(do func() error) error {
 	done := make(chan error, 1)
@@ -119,30 +120,13 @@ func (n *Namespaces) Network() netns.NsHandle {
 	return n.handles[0]
 }
 
-// Members lists the processes that are in any of the namespaces.
-func (n *Namespaces) Members() []int {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	ours := map[string]bool{}
-	for _, handle := range n.handles {
-		id, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(handle)))
-		ours[id] = true
-	}
-	links, _ := filepath.Glob("/proc/[0-9]*/ns/[nu][et][ts]") // net and uts
-	var pids []int
-	for _, link := range links {
-		if id, err := os.Readlink(link); err == nil && ours[id] {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(filepath.Dir(link))))
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
-// Close lets go of the namespaces. The kernel removes them once nothing else uses them.
+// Close lets go of the namespaces, and ends a host's processes. The kernel removes what nothing else uses.
 func (n *Namespaces) Close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.init != nil {
+		n.KillAll()
+	}
 	for _, handle := range n.handles {
 		_ = handle.Close()
 	}

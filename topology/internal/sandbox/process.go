@@ -59,6 +59,21 @@ func (p *Process) SignalGroup(sig unix.Signal) {
 	_ = unix.Kill(-p.PID, sig) // the group may be empty by now
 }
 
+// Handle stands for a process of a host, whose id means nothing in the sandbox.
+type Handle struct{ dir *os.File }
+
+// OpenProcess takes hold of a process by its folder in a host's /proc.
+func OpenProcess(dir string) (Handle, error) {
+	file, err := os.Open(dir)
+	return Handle{file}, err
+}
+
+// Signal signals the process, unless it has ended.
+func (h Handle) Signal(signal unix.Signal) { _ = unix.PidfdSendSignal(int(h.dir.Fd()), signal, nil, 0) }
+
+// Close lets go of the process.
+func (h Handle) Close() { _ = h.dir.Close() }
+
 func reap() {
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, unix.SIGCHLD)

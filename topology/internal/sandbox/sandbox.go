@@ -50,7 +50,7 @@ func Start() (*Sandbox, error) {
 
 	s := &Sandbox{ReadWriter: ours, socket: ours, gone: make(chan struct{})}
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{Name},
+		Path: "/proc/self/exe", Args: []string{Name}, Env: runtimeSettings(),
 		Stderr: &s.stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: isolation(),
 	}
 	started := make(chan error)
@@ -71,6 +71,17 @@ func Start() (*Sandbox, error) {
 	}
 	s.process = cmd.Process
 	return s, nil
+}
+
+// runtimeSettings is the only part of the caller's environment that a sandbox gets: what tunes Go's runtime.
+func runtimeSettings() []string {
+	env := []string{} // nil would stand for all
+	for _, name := range []string{"GORACE", "GODEBUG", "GOTRACEBACK", "GOGC", "GOMEMLIMIT", "GOCOVERDIR"} {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 func isolation() *syscall.SysProcAttr {
@@ -117,6 +128,10 @@ func Init() (io.ReadWriter, error) {
 	}
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return nil, fmt.Errorf("mount the sandbox's /proc: %w", err)
+	}
+	var err error
+	if ownProc, err = os.Open("/proc"); err != nil {
+		return nil, err
 	}
 	go reap()
 	return os.NewFile(3, "caller"), nil

@@ -2,6 +2,9 @@
 //
 // The sandbox offers a shell on a socket. Its caller connects, and hands over the standard files that
 // the shell is to use. Inside, the program "on" moves between the lab's hosts and workloads.
+//
+// No process can move from one host's PID namespace to another's. So the shell's session is led by a
+// process that stays in the sandbox, and "on" has that one start the command, in the job of "on".
 package shell
 
 import (
@@ -14,6 +17,7 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
 )
@@ -27,27 +31,9 @@ const (
 	Log = dir + "/log"
 
 	guideFile = "/guide.json"
+	// leaderSocket is where "on" reaches the session's leader.
+	leaderSocket = "/leader.sock"
 )
-
-// Guide is all that "on" knows of a lab.
-type Guide struct {
-	Places []Place
-	// Home names the place that the shell starts in.
-	Home string
-	// Path is the hosts' own search path.
-	Path string
-}
-
-// Place is a host or a workload.
-type Place struct {
-	Name string
-	// About follows the name in a list.
-	About string
-	// Namespaces are descriptors of the sandbox's process, to be entered in their order.
-	Namespaces []int
-	Workload   bool
-	Env        []string
-}
 
 // ofctl stands in for ovs-ofctl, which by itself offers only OpenFlow 1.0, and so cannot talk to a
 // bridge that has turned that off. A later -O still wins.
@@ -55,9 +41,8 @@ const ofctl = `#!/bin/sh
 PATH=%s exec ovs-ofctl -O OpenFlow10,OpenFlow11,OpenFlow12,OpenFlow13,OpenFlow14,OpenFlow15 "$@"
 `
 
-// Offer waits in the background for the caller, and then runs command, or a shell, by way of enter,
-// which must call its argument inside the home.
-func Offer(guide Guide, command []string, enter func(func() error) error) error {
+// Offer waits in the background for the caller, and then runs command, or a shell, in the guide's home.
+func Offer(guide Guide, command []string) error {
 	encoded, err := json.Marshal(guide)
 	if err != nil {
 		return err
@@ -66,7 +51,7 @@ func Offer(guide Guide, command []string, enter func(func() error) error) error 
 		os.MkdirAll(source, 0o755),
 		os.WriteFile(source+guideFile, encoded, 0o644),
 		os.WriteFile(source+"/ovs-ofctl", fmt.Appendf(nil, ofctl, guide.Path), 0o755),
-		os.Symlink("/proc/1/exe", source+"/"+OnName),
+		os.Symlink("/proc/1/exe", source+"/"+onName),
 	)
 	if err != nil {
 		return err
@@ -83,7 +68,7 @@ func Offer(guide Guide, command []string, enter func(func() error) error) error 
 		}
 		defer conn.Close()
 		var end ending
-		if end.Status, err = serve(conn, append([]string{OnName, guide.Home}, command...), enter); err != nil {
+		if end.Status, err = serve(conn, append([]string{leaderName}, command...)); err != nil {
 			end.Problem = err.Error()
 		}
 		_ = json.NewEncoder(conn).Encode(end) // if the caller has gone, so will the sandbox
@@ -91,55 +76,84 @@ func Offer(guide Guide, command []string, enter func(func() error) error) error 
 	return nil
 }
 
-// greeting goes to the sandbox with the three files.
-type greeting struct{ Env []string }
+// request goes with the three standard files. The sandbox's caller sets only Env.
+type request struct {
+	Place, Dir   string
+	Command, Env []string
+}
 
-// ending is the sandbox's answer.
+// ending is the answer.
 type ending struct {
 	Status  int
 	Problem string
 }
 
-func serve(conn *net.UnixConn, argv []string, enter func(func() error) error) (int, error) {
-	files, err := receiveFiles(conn)
+func serve(conn *net.UnixConn, argv []string) (int, error) {
+	asked, files, _, err := receive(conn)
 	if err != nil {
 		return 0, err
 	}
-	var hello greeting
-	if err := json.NewDecoder(conn).Decode(&hello); err != nil {
+	attr := &syscall.ProcAttr{Dir: "/", Env: asked.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: isTerminal(files[0])}}
+	for _, file := range files {
+		defer file.Close()
+		attr.Files = append(attr.Files, file.Fd())
+	}
+	process, err := sandbox.Spawn("/proc/self/exe", argv, attr)
+	if err != nil {
 		return 0, err
 	}
-	attr := &syscall.ProcAttr{Dir: "/", Env: hello.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
-	for _, fd := range files {
-		defer unix.Close(fd)
-		attr.Files = append(attr.Files, uintptr(fd))
-	}
-	_, noTerminal := unix.IoctlGetTermios(files[0], unix.TCGETS)
-	attr.Sys.Setctty = noTerminal == nil
-	var process *sandbox.Process
-	if err := enter(func() (err error) {
-		process, err = sandbox.Spawn(dir+"/"+OnName, argv, attr)
-		return err
-	}); err != nil {
-		return 0, err
-	}
-	if <-process.Done; process.Status.Signaled() {
-		return 128 + int(process.Status.Signal()), nil
-	}
-	return process.Status.ExitStatus(), nil
+	<-process.Done
+	return exitStatus(syscall.WaitStatus(process.Status)), nil
 }
 
-func receiveFiles(conn *net.UnixConn) ([]int, error) {
-	control := make([]byte, unix.CmsgSpace(3*4))
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func exitStatus(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func send(conn *net.UnixConn, asked request, files [3]*os.File) error {
+	if _, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(files[0].Fd()), int(files[1].Fd()), int(files[2].Fd())), nil); err != nil {
+		return err
+	}
+	return json.NewEncoder(conn).Encode(asked)
+}
+
+// receive also returns the decoder of what follows the request.
+func receive(conn *net.UnixConn) (asked request, files [3]*os.File, rest *json.Decoder, err error) {
+	control := make([]byte, unix.CmsgSpace(len(files)*4))
 	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
 	if err != nil {
-		return nil, err
+		return asked, files, nil, err
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:n])
-	if err != nil || len(messages) != 1 {
-		return nil, errors.Join(errors.New("the caller sent no files"), err)
+	var fds []int
+	if messages, _ := unix.ParseSocketControlMessage(control[:n]); len(messages) == 1 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
 	}
-	return unix.ParseUnixRights(&messages[0])
+	if len(fds) != len(files) {
+		return asked, files, nil, errors.New("the caller sent no files")
+	}
+	for i, fd := range fds {
+		files[i] = os.NewFile(uintptr(fd), "standard file")
+	}
+	rest = json.NewDecoder(conn)
+	err = rest.Decode(&asked)
+	return asked, files, rest, err
+}
+
+// awaitEnding returns the exit status of what was requested.
+func awaitEnding(conn *net.UnixConn) (int, error) {
+	var end ending
+	if err := json.NewDecoder(conn).Decode(&end); err != nil {
+		return 0, fmt.Errorf("the lab ended: %w", err)
+	}
+	if end.Problem != "" {
+		return 0, errors.New(end.Problem)
+	}
+	return end.Status, nil
 }
 
 // outside is a path of a sandbox as its caller reaches it.
@@ -155,20 +169,10 @@ func Join(s *sandbox.Sandbox, files [3]*os.File, env []string) (int, error) {
 		return 0, err
 	}
 	defer conn.Close()
-	if _, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(files[0].Fd()), int(files[1].Fd()), int(files[2].Fd())), nil); err != nil {
+	if err := send(conn, request{Env: env}, files); err != nil {
 		return 0, err
 	}
-	if err := json.NewEncoder(conn).Encode(greeting{env}); err != nil {
-		return 0, err
-	}
-	var end ending
-	if err := json.NewDecoder(conn).Decode(&end); err != nil {
-		return 0, fmt.Errorf("the lab ended: %w", err)
-	}
-	if end.Problem != "" {
-		return 0, errors.New(end.Problem)
-	}
-	return end.Status, nil
+	return awaitEnding(conn)
 }
 
 // OpenLog creates Log in a sandbox that has made its offer. The file goes with the sandbox.

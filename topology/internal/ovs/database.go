@@ -1,0 +1,51 @@
+package ovs
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// Describe is the command whose output ParseDescription reads. ovsdb-tool knows where its own schema is.
+var Describe = []string{"/bin/sh", "-ec", `empty=$(mktemp -d -p /run)
+	trap 'rm -r "$empty"' EXIT
+	ovsdb-tool --version | head -n 1
+	ovsdb-tool schema-version
+	ovsdb-tool create "$empty/conf.db"
+	cat "$empty/conf.db"`}
+
+// ParseDescription reads the output of Describe.
+func ParseDescription(output []byte) (version Version, schemaVersion string, emptyDatabase []byte) {
+	first, rest, _ := bytes.Cut(output, []byte("\n"))
+	second, rest, _ := bytes.Cut(rest, []byte("\n"))
+	return ParseVersion(first), string(second), rest
+}
+
+// Convert is the command that gives the database the installed schema. As with ovs-ctl, one that cannot
+// be read is left for the server to complain of, and one that cannot be converted makes way for an empty one.
+var Convert = []string{"/bin/sh", "-ec", `[ "$(ovsdb-tool needs-conversion "$0")" = yes ] || exit 0
+	cp "$0" "$0.backup$(ovsdb-tool db-version "$0")"
+	ovsdb-tool compact "$0" || true
+	ovsdb-tool convert "$0" || { rm "$0"; ovsdb-tool create "$0"; }`, Database}
+
+// Identity is what ovs-ctl records of a switch.
+type Identity struct {
+	SystemID string
+	// Configured is set if someone has put SystemID into SystemIDFile. A made-up one yields to what is in the database.
+	Configured    bool
+	Hostname      string
+	Version       Version
+	SchemaVersion string
+}
+
+// Record is the arguments of ovs-vsctl that write it to the database. "add" leaves a key that exists.
+func (i Identity) Record() []string {
+	args := []string{
+		"--", "add", "Open_vSwitch", ".", "external_ids", fmt.Sprintf("system-id=%q", i.SystemID), fmt.Sprintf("hostname=%q", i.Hostname),
+		"--", "set", "Open_vSwitch", ".", fmt.Sprintf("external_ids:rundir=%q", RunDir),
+		fmt.Sprintf("ovs_version=%q", i.Version), fmt.Sprintf("db_version=%q", i.SchemaVersion),
+	}
+	if i.Configured {
+		args = append(args, fmt.Sprintf("external_ids:system-id=%q", i.SystemID))
+	}
+	return args
+}
