@@ -28,7 +28,7 @@ func (e *engine) build() {
 		if e.prober, err = probe.New(e.now); err != nil {
 			return err
 		}
-		driver, err := e.Impl.Drive(topology.Config{Datapath: topology.Datapath(lab.Datapath), OnService: e.onService, OnLog: e.onLog})
+		driver, err := e.Impl.Drive(topology.Config{Datapath: topology.Datapath(lab.Datapath), OnService: e.onService, OnLog: e.onLog, OnNote: func(text string) { e.note("%s", text) }})
 		if err != nil {
 			return err
 		}
