@@ -7,11 +7,11 @@ import (
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // Paths selects paths. The zero value selects all, and each field that is set narrows it.
-type Paths = plan.Paths
+type Paths = steps.Paths
 
 // Option adjusts a check. One that does not apply to a check is ignored by it.
 type Option func(*options)
@@ -40,54 +40,54 @@ func Only(paths Paths) Option { return func(o *options) { o.paths = paths } }
 // Converge succeeds if every path is right within the bound after the last step, and stays so.
 func Converge(ctx context.Context, with ...Option) types.GomegaMatcher {
 	o := gather(with)
-	return &check{ctx: ctx, step: plan.Converge{Within: o.within, Hold: o.hold, Paths: o.paths}}
+	return &check{ctx: ctx, step: steps.Converge{Within: o.within, Hold: o.hold, Paths: o.paths}}
 }
 
 // BeHitless succeeds if the lab converges, and no path had a longer gap than its budget.
 func BeHitless(ctx context.Context, with ...Option) types.GomegaMatcher {
 	o := gather(with)
-	return &check{ctx: ctx, step: plan.Hitless{Budget: o.within, Paths: o.paths}}
+	return &check{ctx: ctx, step: steps.Hitless{Budget: o.within, Paths: o.paths}}
 }
 
 // BeDown proves that a fault landed: every path is seen down. If one is not, the run is an error.
 func BeDown(ctx context.Context, with ...Option) types.GomegaMatcher {
-	return &check{ctx: ctx, step: plan.Down{Paths: gather(with).paths}}
+	return &check{ctx: ctx, step: steps.Down{Paths: gather(with).paths}}
 }
 
 // StayIsolated succeeds if no packet has reached another tenant, while the same packets got through
 // within each. The scenario's lab must have several tenants.
 func StayIsolated(ctx context.Context) types.GomegaMatcher {
-	return &check{ctx: ctx, step: plan.Isolate{}}
+	return &check{ctx: ctx, step: steps.Isolate{}}
 }
 
 // NotLoop succeeds if broadcasts get through, and none has reached a receiver twice.
 func NotLoop(ctx context.Context) types.GomegaMatcher {
-	return &check{ctx: ctx, step: plan.NoLoop{}}
+	return &check{ctx: ctx, step: steps.NoLoop{}}
 }
 
 // HaveUniqueOwners succeeds if each subnet, address and host IP has one owner.
 func HaveUniqueOwners(ctx context.Context, with ...Option) types.GomegaMatcher {
-	return &check{ctx: ctx, step: plan.Unique{Within: gather(with).within}}
+	return &check{ctx: ctx, step: steps.Unique{Within: gather(with).within}}
 }
 
 // MatchControlPlane succeeds if the nodes' state agrees with the control plane's, and nothing stale is
-// left. On an implementation that lists no state it checks nothing; a scenario that rests on it says
+// left. On an implementation that lists no state it is left out, and the reports say so; a scenario that rests on it says
 // so with the need "state".
 func MatchControlPlane(ctx context.Context, with ...Option) types.GomegaMatcher {
-	return &check{ctx: ctx, step: plan.Match{Within: gather(with).within, IfListed: true}}
+	return &check{ctx: ctx, step: steps.Match{Within: gather(with).within, IfListed: true}}
 }
 
 // check is a matcher that asks the judge.
 type check struct {
 	ctx  context.Context
-	step plan.Step
+	step steps.Step
 	err  error
 }
 
 func (c *check) Match(actual any) (bool, error) {
 	lab, ok := actual.(*Lab)
 	if !ok {
-		return false, fmt.Errorf("%s needs a *runner.Lab, not a %T", plan.Word(c.step), actual)
+		return false, fmt.Errorf("%s needs a *runner.Lab, not a %T", steps.Word(c.step), actual)
 	}
 	c.err = lab.Do(c.ctx, c.step)
 	return c.err == nil, nil
@@ -96,5 +96,5 @@ func (c *check) Match(actual any) (bool, error) {
 func (c *check) FailureMessage(any) string { return c.err.Error() }
 
 func (c *check) NegatedFailureMessage(any) string {
-	return plan.Word(c.step) + " cannot be negated: an invariant that breaks always fails the run"
+	return steps.Word(c.step) + " cannot be negated: an invariant that breaks always fails the run"
 }

@@ -1,189 +1,192 @@
 package runner
 
-import "github.com/reconverge/reconverge/runner/internal/plan"
+import (
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
+)
 
 // Role selects a host's services by their role or name. The empty value is the agent or, on a host
 // that is no node and has none, every service.
-type Role = plan.Role
+type Role = selector.Role
 
 // Hosts that need no lab to be named.
 const (
 	// Nodes is every node, and Control every host of the group "control".
-	Nodes   = plan.Nodes
-	Control = plan.Control
+	Nodes   = selector.Nodes
+	Control = selector.Control
 	// Newest is the node that was added last.
-	Newest = plan.Newest
+	Newest = selector.Newest
 )
 
 // The steps on a service.
 type (
 	// Stop ends a service as an init system would, and keeps it down.
-	Stop = plan.Stop
+	Stop = steps.Stop
 	// Start starts a service that is down, and waits until it is ready.
-	Start = plan.Start
+	Start = steps.Start
 	// Restart is Stop and Start.
-	Restart = plan.Restart
+	Restart = steps.Restart
 	// Kill crashes a service. Its restart policy decides what follows.
-	Kill = plan.Kill
+	Kill = steps.Kill
 	// Pause freezes a service until Resume.
-	Pause = plan.Pause
+	Pause = steps.Pause
 	// Resume lets a paused service go on.
-	Resume = plan.Resume
+	Resume = steps.Resume
 	// CrashAt starts a service, and kills it at an exact change that it makes.
-	CrashAt = plan.CrashAt
+	CrashAt = steps.CrashAt
 	// BreakConfig restarts a service without its configuration, until its start limit is hit.
-	BreakConfig = plan.BreakConfig
+	BreakConfig = steps.BreakConfig
 	// MendConfig puts back what BreakConfig took, and starts the service.
-	MendConfig = plan.MendConfig
+	MendConfig = steps.MendConfig
 )
 
 // The steps on Open vSwitch.
 type (
 	// RestartOVS stops and starts both daemons. Ports stay, and flows go.
-	RestartOVS = plan.RestartOVS
+	RestartOVS = steps.RestartOVS
 	// DeleteFlows empties the flow tables of a bridge, or of all the implementation's.
-	DeleteFlows = plan.DeleteFlows
+	DeleteFlows = steps.DeleteFlows
 	// LoseDatabase restarts both daemons on an empty database.
-	LoseDatabase = plan.LoseDatabase
+	LoseDatabase = steps.LoseDatabase
 	// RenumberPorts gives the ports other OpenFlow numbers.
-	RenumberPorts = plan.RenumberPorts
+	RenumberPorts = steps.RenumberPorts
 )
 
 // The steps on a node's container engine, under --runtime docker.
 type (
 	// StopDocker stops the engine, which ends its workloads, and keeps it down.
-	StopDocker = plan.StopDocker
+	StopDocker = steps.StopDocker
 	// StartDocker starts the engine, and brings its workloads back in new containers.
-	StartDocker = plan.StartDocker
+	StartDocker = steps.StartDocker
 )
 
 // The steps on a whole host.
 type (
 	// AddNode adds a node, starts it and gives it workloads.
-	AddNode = plan.AddNode
+	AddNode = steps.AddNode
 	// RemoveNode switches a node off for good, and has the control plane forget it.
-	RemoveNode = plan.RemoveNode
+	RemoveNode = steps.RemoveNode
 	// Reboot is PowerOff and PowerOn.
-	Reboot = plan.Reboot
+	Reboot = steps.Reboot
 	// PowerOff pulls a host's plug. Only its disk stays.
-	PowerOff = plan.PowerOff
+	PowerOff = steps.PowerOff
 	// PowerOn boots a host, and brings its workloads back as a runtime would.
-	PowerOn = plan.PowerOn
+	PowerOn = steps.PowerOn
 )
 
 // The steps on a node's identity and lease, and on the store.
 type (
 	// Rename restarts a node's agent under a new name, which may be accepted or cleanly refused.
-	Rename = plan.Rename
+	Rename = steps.Rename
 	// RetireOldName removes the old record and starts the agent, if Rename was refused.
-	RetireOldName = plan.RetireOldName
+	RetireOldName = steps.RetireOldName
 	// RegisterTwin registers a second node with the host IP of an existing one.
-	RegisterTwin = plan.RegisterTwin
+	RegisterTwin = steps.RegisterTwin
 	// EditLease changes a node's subnet: through the API or, if that refuses, in the store.
-	EditLease = plan.EditLease
+	EditLease = steps.EditLease
 	// Unregister has the control plane forget a node, and leaves the machine as it is.
-	Unregister = plan.Unregister
+	Unregister = steps.Unregister
 	// RequireNewSubnet fails unless a node has another subnet than it had before Unregister.
-	RequireNewSubnet = plan.RequireNewSubnet
+	RequireNewSubnet = steps.RequireNewSubnet
 	// DeleteLease deletes a node's lease from the store.
-	DeleteLease = plan.DeleteLease
+	DeleteLease = steps.DeleteLease
 	// CompactStore drops the store's past revisions.
-	CompactStore = plan.CompactStore
+	CompactStore = steps.CompactStore
 	// Operate runs any of the manifest's operations.
-	Operate = plan.Operate
+	Operate = steps.Operate
 )
 
 // The steps on workloads.
 type (
 	// AddWorkload creates a workload and has the implementation attach it.
-	AddWorkload = plan.AddWorkload
+	AddWorkload = steps.AddWorkload
 	// RemoveWorkload has the implementation detach a workload, and destroys it.
-	RemoveWorkload = plan.RemoveWorkload
+	RemoveWorkload = steps.RemoveWorkload
 	// RecreateWorkload removes a workload and adds it again, perhaps on another node or with its address.
-	RecreateWorkload = plan.RecreateWorkload
+	RecreateWorkload = steps.RecreateWorkload
 	// Churn makes workloads come and go.
-	Churn = plan.Churn
+	Churn = steps.Churn
 	// RecreateLost recreates the workloads that the implementation reports as lost, on the clock.
-	RecreateLost = plan.RecreateLost
+	RecreateLost = steps.RecreateLost
 )
 
 // Network is one of the lab's two networks. The empty value is Underlay.
-type Network = plan.Network
+type Network = steps.Network
 
 // The networks.
 const (
-	Underlay   = plan.Underlay
-	Management = plan.Management
+	Underlay   = steps.Underlay
+	Management = steps.Management
 )
 
 // Direction is which of a host's packets a fault meets. The empty value is both ways.
-type Direction = plan.Direction
+type Direction = steps.Direction
 
 // The directions, as the host sees them.
 const (
-	In  = plan.In
-	Out = plan.Out
+	In  = steps.In
+	Out = steps.Out
 )
 
 // The steps on a network.
 type (
 	// Blackhole silently drops everything to and from a host on one network.
-	Blackhole = plan.Blackhole
+	Blackhole = steps.Blackhole
 	// Refuse answers everything to and from a host with a TCP reset or an ICMP error.
-	Refuse = plan.Refuse
+	Refuse = steps.Refuse
 	// DropConnections silently drops the TCP connections that a host has open on the management network.
-	DropConnections = plan.DropConnections
+	DropConnections = steps.DropConnections
 	// LosePackets drops a share of a host's packets.
-	LosePackets = plan.LosePackets
+	LosePackets = steps.LosePackets
 	// Flap takes the carrier of a host's link away and gives it back, over and over.
-	Flap = plan.Flap
+	Flap = steps.Flap
 	// ShrinkMTU silently drops the larger packets to and from a host.
-	ShrinkMTU = plan.ShrinkMTU
+	ShrinkMTU = steps.ShrinkMTU
 	// Delay holds back the packets to a host. It needs a kernel with netem.
-	Delay = plan.Delay
+	Delay = steps.Delay
 )
 
 // Table is something that a host's kernel keeps, and Flush empties.
-type Table = plan.Table
+type Table = steps.Table
 
 // The tables.
 const (
-	Routes     = plan.Routes
-	Firewall   = plan.Firewall
-	Neighbours = plan.Neighbours
-	Conntrack  = plan.Conntrack
+	Routes     = steps.Routes
+	Firewall   = steps.Firewall
+	Neighbours = steps.Neighbours
+	Conntrack  = steps.Conntrack
 )
 
 // The steps on a host's links, tables and files.
 type (
 	// ChangeAddress replaces a link's address by hand.
-	ChangeAddress = plan.ChangeAddress
+	ChangeAddress = steps.ChangeAddress
 	// ChangeMAC replaces a link's MAC address by hand.
-	ChangeMAC = plan.ChangeMAC
+	ChangeMAC = steps.ChangeMAC
 	// ChangeMTU replaces a link's MTU by hand.
-	ChangeMTU = plan.ChangeMTU
+	ChangeMTU = steps.ChangeMTU
 	// DeleteLink deletes one of the implementation's links.
-	DeleteLink = plan.DeleteLink
+	DeleteLink = steps.DeleteLink
 	// RecreateLink deletes a link and creates it again.
-	RecreateLink = plan.RecreateLink
+	RecreateLink = steps.RecreateLink
 	// Flush empties a table of a host's kernel.
-	Flush = plan.Flush
+	Flush = steps.Flush
 	// DeleteFile deletes files or folders.
-	DeleteFile = plan.DeleteFile
+	DeleteFile = steps.DeleteFile
 	// TruncateFile cuts files short.
-	TruncateFile = plan.TruncateFile
+	TruncateFile = steps.TruncateFile
 	// FillDisk leaves no room on a host's disk.
-	FillDisk = plan.FillDisk
+	FillDisk = steps.FillDisk
 	// Command runs a shell script on a host. It must fail if its fault did not land.
-	Command = plan.Command
+	Command = steps.Command
 )
 
 // The steps that time others.
 type (
 	// Wait lets time pass while a fault is held.
-	Wait = plan.Wait
-	// Heal ends the faults that are held: all, or those of some hosts.
-	Heal = plan.Heal
+	Wait = steps.Wait
+	// Heal ends the faults that are active: all, or those of some hosts.
+	Heal = steps.Heal
 	// Together carries out steps at the same time.
-	Together = plan.Together
+	Together = steps.Together
 )

@@ -18,7 +18,7 @@ var agent = []Scenario{{
 		node := lab.Target()
 
 		Expect(lab.Do(ctx, BreakConfig{On: node})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(BeHitless(ctx))
 
 		Expect(lab.Do(ctx, MendConfig{On: node})).To(Succeed())
 		expectRecovery(ctx, lab)

@@ -21,11 +21,11 @@ var nodes = []Scenario{{
 	},
 }, {
 	ID:        "node/reboot-leaks-nothing",
-	Guarantee: "No address stays reserved for the workloads that a reboot ended without a removal.",
+	Guarantee: "No address stays reserved for the workloads that a reboot ended, though the runtime has forgotten them and sends no removal.",
 	Report:    "https://github.com/containernetworking/plugins/issues/252",
 	Needs:     []fixtures.Need{"state"},
 	Run: func(ctx context.Context, lab *Lab) {
-		Expect(lab.Do(ctx, Reboot{On: lab.Target()})).To(Succeed())
+		Expect(lab.Do(ctx, Reboot{On: lab.Target(), ForgetSandboxes: true})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

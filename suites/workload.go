@@ -15,7 +15,10 @@ var workload = []Scenario{{
 	Labels:    []string{founding, smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RemoveWorkload{On: lab.Target(), Times: 2})).To(Succeed())
-		expectRecovery(ctx, lab)
+		Expect(lab).To(BeHitless(ctx))
+
+		Expect(lab.Do(ctx, AddWorkload{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
 }, {
@@ -27,7 +30,7 @@ var workload = []Scenario{{
 		node := lab.Target()
 
 		Expect(lab.Do(ctx, Together{Steps: []Step{RemoveWorkload{On: node}, AddWorkload{On: node}}})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(BeHitless(ctx))
 		expectAgreement(ctx, lab)
 	},
 }, {

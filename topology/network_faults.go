@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
@@ -118,20 +115,13 @@ func (n *Network) Refuse(h *Host) (heal func() (refused uint64, err error), err 
 // network. It tells how many those are.
 func (n *Network) DropConnections(h *Host) (int, error) {
 	var sockets []*netlink.Socket
-	err := h.Enter(func() error {
-		four, err := Dump(func() ([]*netlink.Socket, error) { return netlink.SocketDiagTCP(unix.AF_INET) })
-		// An IPv6 socket can hold an IPv4 connection, on a kernel that has IPv6.
-		six, _ := Dump(func() ([]*netlink.Socket, error) { return netlink.SocketDiagTCP(unix.AF_INET6) })
-		sockets = slices.Concat(four, six)
+	err := h.Enter(func() (err error) {
+		sockets, err = tcpSockets()
 		return err
 	})
-	end := func(ip net.IP, port uint16) netip.AddrPort {
-		address, _ := netip.AddrFromSlice(ip.To4())
-		return netip.AddrPortFrom(address, port)
-	}
 	var rules []filter.Rule
 	for _, socket := range sockets {
-		near, far := end(socket.ID.Source, socket.ID.SourcePort), end(socket.ID.Destination, socket.ID.DestinationPort)
+		near, far := tcpEnd(socket.ID.Source, socket.ID.SourcePort), tcpEnd(socket.ID.Destination, socket.ID.DestinationPort)
 		if socket.State == netlink.TCP_ESTABLISHED && near.Addr() == n.ip(h) && far.Addr() != near.Addr() {
 			rules = append(rules, filter.And(filter.Connection(near, far), filter.Drop()), filter.And(filter.Connection(far, near), filter.Drop()))
 		}

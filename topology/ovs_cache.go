@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"regexp"
@@ -40,6 +41,8 @@ func (o *OVS) dropOrphanedFlows(ctx context.Context) error {
 
 var restoresFlows = regexp.MustCompile(`(?m)^ovs-ofctl .* (replace|add)-flows .*$`)
 
+const notRestored = "flows-not-restored"
+
 // SaveFlows saves the flows and groups of every bridge, with OVS's own script. Once ovs-vswitchd is
 // stopped, await makes the next one leave the datapath's flows alone until restore has filled its tables.
 func (o *OVS) SaveFlows(ctx context.Context) (await, restore func(context.Context) error, err error) {
@@ -49,13 +52,16 @@ func (o *OVS) SaveFlows(ctx context.Context) (await, restore func(context.Contex
 		return err
 	}
 	restore = func(ctx context.Context) error {
-		// ovs-ctl goes on after an error too: an agent may have put a group or a Geneve option back already.
-		// Only the flows must arrive.
-		strict := restoresFlows.ReplaceAllString(string(script), "${0} || exit")
-		if _, err := o.Run(ctx, "/bin/sh", "-c", strict); err != nil {
+		// ovs-ctl goes on after any error. An agent may have put a group back already, and a flow may need a
+		// meter, which ovs-save does not keep.
+		output, err := o.Run(ctx, "/bin/sh", "-c", restoresFlows.ReplaceAllString(string(script), "${0} || echo "+notRestored)+"\nexit 0")
+		if err != nil {
 			return err
 		}
-		_, err := o.Run(ctx, ovs.FlowsRestored...)
+		if bytes.Contains(output, []byte(notRestored)) {
+			o.host.lab.note("OVS on %s refused some of the flows that ovs-save had kept, and the restart went on, as that of ovs-ctl does", o.host.ID)
+		}
+		_, err = o.Run(ctx, ovs.FlowsRestored...)
 		return err
 	}
 	return await, restore, err

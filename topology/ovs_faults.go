@@ -62,11 +62,17 @@ func (o *OVS) Renumber(ctx context.Context, bridge Bridge) (renumbered int, err 
 	return len(slices.DeleteFunc(strings.Fields(string(output)), func(number string) bool { return slices.Contains(old, number) })), err
 }
 
+// Tracked counts the connections that the switch tracks.
+func (o *OVS) Tracked(ctx context.Context) (int, error) {
+	entries, err := o.Run(ctx, "ovs-appctl", "dpctl/dump-conntrack")
+	return strings.Count(string(entries), "\n"), err
+}
+
 // flushConntrack empties the connection table of a userspace switch, and tells how many entries it had.
 func (o *OVS) flushConntrack(ctx context.Context) (int, error) {
-	entries, err := o.Run(ctx, "ovs-appctl", "dpctl/dump-conntrack")
+	entries, err := o.Tracked(ctx)
 	if err == nil {
 		_, err = o.Run(ctx, "ovs-appctl", "dpctl/flush-conntrack")
 	}
-	return strings.Count(string(entries), "\n"), err
+	return entries, err
 }

@@ -4,20 +4,23 @@ import "slices"
 
 // Event is an addition to a history, as a sandbox streams it. One field is set.
 type Event struct {
-	Lab       *Lab          `json:",omitempty"`
-	Host      *Host         `json:",omitempty"`
-	Endpoint  *Endpoint     `json:",omitempty"`
-	Paths     []PathUpdate  `json:",omitempty"`
-	Step      *Step         `json:",omitempty"`
-	Check     *Check        `json:",omitempty"`
-	Service   *ServiceEvent `json:",omitempty"`
-	Stall     *Stall        `json:",omitempty"`
-	Crowding  *Crowding     `json:",omitempty"`
-	Leak      *Sighting     `json:",omitempty"`
-	Duplicate *Sighting     `json:",omitempty"`
-	Snapshot  *Snapshot     `json:",omitempty"`
-	Inquest   *Inquest      `json:",omitempty"`
-	End       *End          `json:",omitempty"`
+	Lab         *Lab           `json:",omitempty"`
+	Host        *Host          `json:",omitempty"`
+	Endpoint    *Endpoint      `json:",omitempty"`
+	Paths       []PathUpdate   `json:",omitempty"`
+	Step        *Step          `json:",omitempty"`
+	Check       *Check         `json:",omitempty"`
+	Segment     *Segment       `json:",omitempty"`
+	Excuses     []ExcuseUpdate `json:",omitempty"`
+	Note        string         `json:",omitempty"`
+	Service     *ServiceEvent  `json:",omitempty"`
+	Stall       *Stall         `json:",omitempty"`
+	Crowding    *Crowding      `json:",omitempty"`
+	Leak        *Sighting      `json:",omitempty"`
+	Duplicate   *Sighting      `json:",omitempty"`
+	Snapshot    *Snapshot      `json:",omitempty"`
+	Examination *Examination   `json:",omitempty"`
+	End         *End           `json:",omitempty"`
 }
 
 // PathUpdate is the new state of a path. Its spans replace those from the index Kept on.
@@ -25,6 +28,12 @@ type PathUpdate struct {
 	Index int
 	Kept  int `json:",omitempty"`
 	Path
+}
+
+// ExcuseUpdate is the new state of an excuse. New ones come in the order of their indexes.
+type ExcuseUpdate struct {
+	Index int
+	Excuse
 }
 
 // Add applies an event. A step replaces an earlier record with its index.
@@ -45,6 +54,10 @@ func (h *History) Add(e Event) {
 		h.Steps = append(h.Steps[:e.Step.Index], *e.Step)
 	case e.Check != nil:
 		h.Checks = append(h.Checks, *e.Check)
+	case e.Segment != nil:
+		h.Segments = append(h.Segments, *e.Segment)
+	case e.Note != "":
+		h.Notes = append(h.Notes, e.Note)
 	case e.Service != nil:
 		h.Services = append(h.Services, *e.Service)
 	case e.Stall != nil:
@@ -57,10 +70,16 @@ func (h *History) Add(e Event) {
 		h.Duplicates = append(h.Duplicates, *e.Duplicate)
 	case e.Snapshot != nil:
 		h.Snapshots = append(h.Snapshots, *e.Snapshot)
-	case e.Inquest != nil:
-		h.Inquest = e.Inquest
+	case e.Examination != nil:
+		h.Examination = e.Examination
 	case e.End != nil:
 		h.End = e.End
+	}
+	for _, update := range e.Excuses {
+		if update.Index == len(h.Excuses) {
+			h.Excuses = append(h.Excuses, Excuse{})
+		}
+		h.Excuses[update.Index] = update.Excuse
 	}
 	for _, update := range e.Paths {
 		for len(h.Paths) <= update.Index {

@@ -6,7 +6,7 @@ package history
 import "time"
 
 // Format is the version of the stored form.
-const Format = 1
+const Format = 2
 
 // History is what happened in one lab.
 type History struct {
@@ -17,6 +17,8 @@ type History struct {
 	Paths     []Path         `json:"paths"`
 	Steps     []Step         `json:"steps"`
 	Checks    []Check        `json:"checks"`
+	Segments  []Segment      `json:"segments"`
+	Excuses   []Excuse       `json:"excuses"`
 	Services  []ServiceEvent `json:"services"`
 	Stalls    []Stall        `json:"stalls,omitempty"`
 	Crowding  []Crowding     `json:"crowding,omitempty"`
@@ -24,11 +26,18 @@ type History struct {
 	Leaks      []Sighting `json:"leaks,omitempty"`
 	Duplicates []Sighting `json:"duplicates,omitempty"`
 	Snapshots  []Snapshot `json:"snapshots,omitempty"`
-	// Inquest is nil unless the lab was examined before it went.
-	Inquest *Inquest `json:"inquest,omitempty"`
+	// Examination is nil unless the lab was examined before it went.
+	Examination *Examination `json:"examination,omitempty"`
+	// Notes are what the lab has to say of itself.
+	Notes []string `json:"notes,omitempty"`
+	// MigratedFrom is the format that it was stored in, if that is an earlier one.
+	MigratedFrom int `json:"migrated_from,omitempty"`
 	// End is nil if the sandbox never said that it was done.
 	End *End `json:"end,omitempty"`
 }
+
+// DefaultBudget is Lab.Budget where neither scenario nor manifest gives one.
+const DefaultBudget = 100 * time.Millisecond
 
 // Conditions are the circumstances that a scenario runs under.
 type Conditions struct {
@@ -57,6 +66,8 @@ type Lab struct {
 	Up time.Duration `json:"up"`
 	// Period is the time between two probes of a path that is watched closely.
 	Period time.Duration `json:"period"`
+	// Budget is the longest gap that a path may have while nothing excuses it.
+	Budget time.Duration `json:"budget"`
 }
 
 // Host is a machine of the lab.
@@ -98,59 +109,12 @@ type Problem struct {
 	// Invariant is set if the implementation failed a legitimate operation, and empty if the harness
 	// could not do its part.
 	Invariant Invariant `json:"invariant,omitempty"`
+	// Unused is set if the fault aims at something that the implementation does not use.
+	Unused bool `json:"unused,omitempty"`
 	// TimedOut marks a problem that a stall of the machine can cause.
 	TimedOut bool `json:"timed_out,omitempty"`
 	// Log holds the last lines of the program concerned.
 	Log []string `json:"log,omitempty"`
-}
-
-// Invariant is a guarantee that an implementation can break.
-type Invariant string
-
-// The invariants.
-const (
-	Converge Invariant = "converge"
-	Hitless  Invariant = "hitless"
-	Isolate  Invariant = "isolate"
-	Unique   Invariant = "unique"
-	Match    Invariant = "match"
-	NoLoop   Invariant = "noloop"
-)
-
-// Check is a question for the judge: what was expected, and for how long the lab was watched.
-// It holds no answer.
-type Check struct {
-	// Step is the index of the step that asked.
-	Step      int       `json:"step"`
-	Invariant Invariant `json:"invariant"`
-	// Baseline marks the check before the first fault.
-	Baseline bool `json:"baseline,omitempty"`
-	// Since is when the first of the steps that it judges began, and Clock when the last one acted.
-	Since time.Duration `json:"since"`
-	Clock time.Duration `json:"clock"`
-	// Cause describes that last step.
-	Cause string `json:"cause"`
-	// End is the time up to which the outcome of every probe is known.
-	End time.Duration `json:"end"`
-
-	Bound time.Duration `json:"bound"`
-	Hold  time.Duration `json:"hold"`
-	// Declared and DeclaredHold are those two before any flag changed them.
-	Declared     time.Duration `json:"declared"`
-	DeclaredHold time.Duration `json:"declared_hold"`
-	Settle       time.Duration `json:"settle"`
-	// Unsettled is when a check of state last read a state that was not right. Only its final reading is kept.
-	Unsettled time.Duration `json:"unsettled,omitempty"`
-	// Ceiling, if past Bound, is how long the lab was watched to time a recovery that came too late.
-	Ceiling time.Duration `json:"ceiling,omitempty"`
-	// Patience is how long a service may take to get ready.
-	Patience time.Duration `json:"patience"`
-	// Excused are the hosts whose services need not be ready, because a held fault is in their way.
-	Excused []string `json:"excused,omitempty"`
-
-	// Every path that exists at End must be up, except for these, by index and in order.
-	Down    []int `json:"down,omitempty"`
-	Ignored []int `json:"ignored,omitempty"`
 }
 
 // ServiceEvent is a change in the life of a supervised program.
@@ -192,8 +156,8 @@ type Stall struct {
 type Crowding struct {
 	From time.Duration `json:"from"`
 	To   time.Duration `json:"to"`
-	// Lost is how much of that time a busy program spent waiting for its turn.
-	Lost time.Duration `json:"lost"`
+	// Waited is how much of that time a busy program spent waiting for its turn.
+	Waited time.Duration `json:"lost"`
 	// Spacing is the longest time between two probes of a closely watched path, if that was well past Lab.Period.
 	Spacing time.Duration `json:"spacing,omitempty"`
 }

@@ -34,6 +34,9 @@ const (
 	Broadcast Kind = "broadcast"
 )
 
+// Arrives reports whether a kind's probes are meant to arrive at one receiver.
+func (k Kind) Arrives() bool { return k != Denied && k != Broadcast }
+
 // Path is one kind of traffic from one endpoint to another.
 type Path struct {
 	// From and To index History.Endpoints.

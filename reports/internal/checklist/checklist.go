@@ -37,6 +37,7 @@ func Write(w io.Writer, r *result.Result) error {
 	}
 	caveats := result.CaveatsOf(groups)
 	d.caveats("Skipped", "Why", caveats.Skipped)
+	d.caveats("Checks left out", "Which, and why", caveats.LeftOut)
 	d.caveats("Waived as known issues", "Why", caveats.Waived)
 	d.caveats("Given a looser bound", "How", caveats.Loosened)
 	if len(caveats.Notes) > 0 {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/reports/internal/atomicfile"
@@ -99,19 +100,31 @@ func decode(r io.Reader) (*history.History, error) {
 	case h.Format < 1:
 		return nil, errors.New("not a history: it has no format")
 	}
+	if err := validate(&h); err != nil {
+		return nil, err
+	}
+	if h.Format == 1 {
+		err = migrate(&h, data)
+	}
+	return &h, err
+}
+
+func validate(h *history.History) error {
 	for i, p := range h.Paths {
 		if min(p.From, p.To) < 0 || max(p.From, p.To) >= len(h.Endpoints) {
-			return nil, fmt.Errorf("path %d has an endpoint that does not exist", i)
+			return fmt.Errorf("path %d has an endpoint that does not exist", i)
 		}
 	}
+	missing := func(p int) bool { return p < 0 || p >= len(h.Paths) }
 	for i, c := range h.Checks {
-		for _, paths := range [][]int{c.Down, c.Ignored} {
-			for _, p := range paths {
-				if p < 0 || p >= len(h.Paths) {
-					return nil, fmt.Errorf("check %d names a path that does not exist", i)
-				}
-			}
+		if slices.ContainsFunc(slices.Concat(c.Down, c.Ignored), missing) {
+			return fmt.Errorf("check %d names a path that does not exist", i)
 		}
 	}
-	return &h, nil
+	for i, excuse := range h.Excuses {
+		if slices.ContainsFunc(excuse.Paths, missing) || excuse.Step < 0 || excuse.Step >= len(h.Steps) {
+			return fmt.Errorf("excuse %d names a path or step that does not exist", i)
+		}
+	}
+	return nil
 }

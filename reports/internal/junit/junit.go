@@ -226,6 +226,9 @@ func output(g *result.Group) string {
 	if text := g.Repeats(); text != "" {
 		lines = append(lines, text)
 	}
+	for _, text := range g.LeftOut() {
+		lines = append(lines, "left out: "+text)
+	}
 	for _, text := range g.Loosened() {
 		lines = append(lines, "loosened: "+text)
 	}

@@ -50,6 +50,9 @@ func newDetail(run *result.Run) *detail {
 	if run.Waiver != "" {
 		notes = append(notes, "Known issue: "+run.Waiver)
 	}
+	for _, line := range run.LeftOut {
+		notes = append(notes, "Left out: "+line)
+	}
 	for _, line := range run.Loosened {
 		notes = append(notes, "Loosened: "+line)
 	}
@@ -66,6 +69,7 @@ func newDetail(run *result.Run) *detail {
 		fact("seed", fmt.Sprint(run.Conditions.Seed))
 	}
 	fact("resolution", plain.Seconds(run.ResolutionMS))
+	fact("resolution in rotation", plain.Seconds(run.RotationMS))
 	fact("lab up in", plain.Seconds(run.LabUpMS))
 	fact("took", plain.Seconds(run.DurationMS))
 	fact("evidence", run.Evidence)

@@ -119,7 +119,8 @@ func newOverview(r *result.Result) *overview {
 	}
 	c := result.CaveatsOf(groups)
 	v.Caveats = slices.DeleteFunc([]caveats{
-		{"Waived as known issues", c.Waived}, {"Given a looser bound", c.Loosened}, {"Skipped", c.Skipped}, {"Notes", c.Notes},
+		{"Waived as known issues", c.Waived}, {"Given a looser bound", c.Loosened}, {"Skipped", c.Skipped},
+		{"Checks left out", c.LeftOut}, {"Notes", c.Notes},
 	}, func(c caveats) bool { return len(c.List) == 0 })
 	v.Tested = []facts{{"Platform", slices.Concat(result.Properties(r), result.Platform(r))}}
 	for _, impl := range v.Impls {

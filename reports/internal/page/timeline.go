@@ -127,11 +127,19 @@ func (t *timeline) addChecks(h *history.History, run *result.Run) {
 				}
 				out.Outcome = cmp.Or(out.Outcome, "converged in "+plain.Seconds(judged.ConvergedMS)+" of "+plain.Seconds(judged.BoundMS))
 			}
-			if judged.Verdict != result.Pass && t.Moment == 0 {
+			if judged.Verdict != result.Pass && c.LeftOut == "" && t.Moment == 0 {
 				t.Moment = min(cmp.Or(out.Deadline, out.To), out.To)
 			}
 		}
 		t.Checks = append(t.Checks, out)
+	}
+	// A gap that nothing excuses is judged with no check having asked.
+	for _, judged := range run.Checks {
+		asked := slices.ContainsFunc(h.Checks, func(c history.Check) bool { return c.Step == judged.Step && c.Invariant == judged.Invariant })
+		if !asked && judged.Step >= 0 && judged.Step < len(h.Steps) {
+			at := ms(h.Steps[judged.Step].End)
+			t.Checks = append(t.Checks, check{Text: text(string(judged.Invariant)), From: at, To: at, Verdict: judged.Verdict, Outcome: text(judged.Reason)})
+		}
 	}
 }
 
@@ -139,7 +147,7 @@ func busyTimes(h *history.History) [][2]float64 {
 	times := [][2]float64{}
 	for _, c := range h.Crowding {
 		switch n := len(times); {
-		case 2*c.Lost < c.To-c.From:
+		case 2*c.Waited < c.To-c.From:
 		case n > 0 && ms(c.From-h.Lab.Period) <= times[n-1][1]:
 			times[n-1][1] = max(times[n-1][1], ms(c.To))
 		case n < stallLimit:

@@ -189,3 +189,6 @@ func (g *Group) Notes() []string { return g.Distinct(func(r *Run) []string { ret
 
 // Loosened returns what a flag made easier for any of its runs.
 func (g *Group) Loosened() []string { return g.Distinct(func(r *Run) []string { return r.Loosened }) }
+
+// LeftOut returns the checks that any of its runs did not make.
+func (g *Group) LeftOut() []string { return g.Distinct(func(r *Run) []string { return r.LeftOut }) }

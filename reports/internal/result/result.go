@@ -25,7 +25,7 @@ const (
 	Fail Verdict = "fail"
 	// Error means that the harness could not judge.
 	Error Verdict = "error"
-	// Skip means that the implementation lacks what the scenario needs.
+	// Skip means that the implementation lacks what the scenario needs, or does not use what it breaks.
 	Skip Verdict = "skip"
 	// Known is a failure that a known-issues file lists.
 	Known Verdict = "known"
@@ -125,6 +125,8 @@ type Run struct {
 	LabUpMS    float64 `json:"lab_up_ms"`
 	DurationMS float64 `json:"duration_ms"`
 	Checks     []Check `json:"checks"`
+	// LeftOut names each check that the scenario has and the run did not make, and says why.
+	LeftOut []string `json:"left_out,omitempty"`
 	// Loosened describes each bound or hold time that a flag made easier to meet.
 	Loosened []string `json:"loosened,omitempty"`
 	// Notes are what a reader must know beside the verdict, such as a service that crashed and was respawned.
@@ -141,9 +143,11 @@ type Times struct {
 	// OutageMS is the longest gap on any path.
 	OutageMS     float64 `json:"outage_ms"`
 	ResolutionMS float64 `json:"resolution_ms"`
+	// RotationMS is the resolution of the paths that take turns: the longest time between two probes of one.
+	RotationMS float64 `json:"rotation_ms,omitempty"`
 }
 
-// Check is the judgement of one check.
+// Check is the judgement of one check. That of one that was left out is Skip.
 type Check struct {
 	// Step indexes the history's steps.
 	Step      int               `json:"step"`

@@ -60,6 +60,9 @@ func (r Run) Lines() []string {
 	switch r.Verdict {
 	case Pass:
 		head += "  " + Timing(&r) + "; took " + plain.Seconds(r.DurationMS)
+		if len(r.LeftOut) > 0 {
+			head += "; " + plain.Count(len(r.LeftOut), "check") + " left out"
+		}
 		if len(r.Notes) > 0 {
 			head += "; " + plain.Count(len(r.Notes), "note")
 		}
@@ -81,7 +84,7 @@ func (r Run) Lines() []string {
 		causes = append(causes, cause.Text)
 	}
 	body = slices.Concat(body, atMost(r.Details[:lead], listLimit), atMost(causes, listLimit),
-		atMost(r.Details[lead:], listLimit), prefixed("loosened: ", r.Loosened), prefixed("note: ", r.Notes))
+		atMost(r.Details[lead:], listLimit), prefixed("left out: ", r.LeftOut), prefixed("loosened: ", r.Loosened), prefixed("note: ", r.Notes))
 
 	lines := []string{safe(head)}
 	for _, line := range body {
@@ -102,7 +105,7 @@ func (r *Result) Summary() []string {
 		var caveats []string
 		if g.Worst.Verdict == Pass {
 			// A pass is one line while running, so this is where its caveats are seen.
-			caveats = slices.Concat(prefixed("loosened: ", g.Loosened()), prefixed("note: ", atMost(g.Notes(), summaryNotes)))
+			caveats = slices.Concat(prefixed("left out: ", g.LeftOut()), prefixed("loosened: ", g.Loosened()), prefixed("note: ", atMost(g.Notes(), summaryNotes)))
 		}
 		bad := g.Worst.Verdict == Fail || g.Worst.Verdict == Error
 		if !bad && g.Repeats() == "" && len(caveats) == 0 {

@@ -66,7 +66,7 @@ type Caveat struct {
 
 // Caveats are the qualifications of a decision, by kind.
 type Caveats struct {
-	Skipped, Waived, Loosened, Notes []Caveat
+	Skipped, LeftOut, Waived, Loosened, Notes []Caveat
 }
 
 // CaveatsOf collects each distinct caveat of each group, up to a few of a kind.
@@ -93,6 +93,7 @@ func CaveatsOf(groups []*Group) Caveats {
 			return r.Reason
 		}))
 		add(&c.Waived, of(Known, func(r *Run) string { return r.Waiver + " (" + Headline(r) + ")" }))
+		add(&c.LeftOut, g.LeftOut())
 		add(&c.Loosened, g.Loosened())
 		add(&c.Notes, g.Notes())
 	}

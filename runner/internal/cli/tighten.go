@@ -33,7 +33,7 @@ func tighten(sources []*reports.Stored, within time.Duration) error {
 			if err != nil {
 				return fmt.Errorf("--within needs each run's history: %w", err)
 			}
-			if len(h.Checks) != len(run.Checks) {
+			if len(run.Checks) < len(h.Checks) || len(run.Checks) > len(h.Checks)+1 { // one more can be for a gap that no check asked about
 				return fmt.Errorf("the history in %s is not that of run %s", run.Evidence, run.ID)
 			}
 			judgeAgain(run, h, within)
@@ -55,19 +55,29 @@ func boundOf(check reports.Check) time.Duration {
 
 // judgeAgain never improves a verdict.
 func judgeAgain(run *reports.Run, h *history.History, within time.Duration) {
-	for i, check := range run.Checks {
+	why := fmt.Sprintf("judged again with a bound of %s", within)
+	if h.MigratedFrom != 0 && run.Verdict == reports.Pass && judge.Whole(h).Verdict != reports.Pass {
+		why = fmt.Sprintf("judged again over the whole run, with %s for a gap that no step excuses, though format %d was judged only inside its checks",
+			h.Lab.Budget, h.MigratedFrom)
+	}
+	for i := range h.Checks {
 		// The run's own bound counts, not the history's: it may have been tightened before.
-		if bound := boundOf(check); bound > 0 {
-			h.Checks[i].Bound = min(bound, within)
+		c := &h.Checks[i]
+		at := slices.IndexFunc(run.Checks, func(judged reports.Check) bool { return judged.Step == c.Step && judged.Invariant == c.Invariant })
+		if at >= 0 && boundOf(run.Checks[at]) > 0 {
+			c.Bound = min(boundOf(run.Checks[at]), within)
+		}
+		for n := range c.Earlier {
+			c.Earlier[n].Bound = min(c.Earlier[n].Bound, within)
 		}
 	}
 	again := *run
-	judge.Run(h, &again)
+	judge.New(h).Fill(&again)
 	failed := run.Verdict == reports.Fail || run.Verdict == reports.Known
 	switch {
 	case failed && (again.Verdict != reports.Fail || firstFailure(again) == firstFailure(*run)):
 		return // it stands as it was seen, with its diagnosis and its waiver
-	case run.Verdict == reports.Error && again.Verdict != reports.Fail:
+	case (run.Verdict == reports.Error || run.Verdict == reports.Skip) && again.Verdict != reports.Fail:
 		return
 	}
 	// The lab was examined after this check had been met, if at all.
@@ -76,7 +86,7 @@ func judgeAgain(run *reports.Run, h *history.History, within time.Duration) {
 		again.Again += " --within=" + within.String()
 	}
 	if again.Verdict != run.Verdict {
-		again.Notes = append(again.Notes, fmt.Sprintf("judged again with a bound of %s; its verdict was %s", within, run.Verdict))
+		again.Notes = append(again.Notes, fmt.Sprintf("%s; its verdict was %s", why, run.Verdict))
 	}
 	*run = again
 }

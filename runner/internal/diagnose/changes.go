@@ -26,7 +26,7 @@ func (f *failure) changes() (list []cause) {
 
 // suspects lists the hosts on which traces end, and then those that the last fault was aimed at.
 func (f *failure) suspects() (hosts []string) {
-	for _, t := range f.inquest.Traces {
+	for _, t := range f.examination.Traces {
 		if n := len(t.Hops); n > 0 && t.Ending != history.Arrived {
 			hosts = append(hosts, t.Hops[n-1].Host)
 		}

@@ -32,7 +32,7 @@ func (f *failure) endpoint(index int) string {
 
 // deaths says where each traced packet dies.
 func (f *failure) deaths() (list []cause) {
-	for _, t := range f.inquest.Traces {
+	for _, t := range f.examination.Traces {
 		if t.Forbidden || len(t.Hops) == 0 || t.Ending == history.Arrived || t.Ending == history.Unfollowed {
 			continue
 		}

@@ -52,8 +52,8 @@ type failure struct {
 	finding judge.Finding
 	step    history.Step
 	// check is zero if the step itself failed.
-	check   history.Check
-	inquest history.Inquest
+	check       history.Check
+	examination history.Examination
 	// before is the baseline, and after the last snapshot. Either may be empty.
 	before, after *history.Snapshot
 	// comparisons and designed keep what compare and everywhere have worked out.
@@ -64,8 +64,8 @@ type failure struct {
 // open gathers what a history holds about a step and the lab after it.
 func open(h *history.History, step int) *failure {
 	f := &failure{History: h, before: &history.Snapshot{}, after: &history.Snapshot{}, comparisons: map[string]*comparison{}}
-	if h.Inquest != nil {
-		f.inquest = *h.Inquest
+	if h.Examination != nil {
+		f.examination = *h.Examination
 	}
 	baseline := -1
 	if c := find(h.Checks, func(c *history.Check) bool { return c.Baseline }); c != nil {
@@ -84,32 +84,19 @@ func open(h *history.History, step int) *failure {
 }
 
 // examine returns nil if the implementation has nothing to answer for: a pass, or the harness's own trouble.
-func examine(h *history.History) *failure {
-	if h == nil {
+func examine(h *history.History, finding judge.Finding) *failure {
+	if finding.Verdict != reports.Fail && (finding.Verdict != reports.Error || !finding.Check.Baseline) {
 		return nil
 	}
-	for at, step := range h.Steps {
-		finding := judge.Step(h, at)
-		if finding.Verdict == reports.Pass {
-			continue
-		}
-		f := open(h, at)
-		f.finding, f.step = finding, step
-		if c := find(h.Checks, func(c *history.Check) bool { return c.Step == at && judge.Check(h, *c).Verdict != reports.Pass }); c != nil {
-			f.check = *c
-		}
-		if finding.Verdict == reports.Fail || f.check.Baseline {
-			return f
-		}
-		break
-	}
-	return nil
+	f := open(h, finding.Step)
+	f.finding, f.step, f.check = finding, h.Steps[finding.Step], finding.Check
+	return f
 }
 
 // Causes names the causes of a failure or of a failed baseline, the likeliest first. It returns
-// none for any other history.
-func Causes(h *history.History) (list []reports.Cause) {
-	if f := examine(h); f != nil {
+// none for any other finding.
+func Causes(h *history.History, finding judge.Finding) (list []reports.Cause) {
+	if f := examine(h, finding); f != nil {
 		for _, c := range f.causes() {
 			list = append(list, c.Cause)
 		}
@@ -120,7 +107,10 @@ func Causes(h *history.History) (list []reports.Cause) {
 // Signature is the same for two failures that share a diagnosis, whatever their nodes, addresses,
 // port numbers and seeds. It is empty where Causes returns nothing.
 func Signature(h *history.History) string {
-	f := examine(h)
+	if h == nil {
+		return ""
+	}
+	f := examine(h, judge.Whole(h))
 	if f == nil {
 		return ""
 	}
@@ -155,10 +145,10 @@ func (f *failure) causes() []cause {
 // notFound says what has been ruled out.
 func (f *failure) notFound() cause {
 	text := "the cause was not found"
-	if t := find(f.inquest.Traces, func(t *history.Trace) bool { return t.Ending == history.Unfollowed && len(t.Hops) > 0 }); t != nil {
+	if t := find(f.examination.Traces, func(t *history.Trace) bool { return t.Ending == history.Unfollowed && len(t.Hops) > 0 }); t != nil {
 		last := t.Hops[len(t.Hops)-1]
 		text += fmt.Sprintf(": the trace of the %s ends on %s, where %s", f.describe(*t), last.Host, last.Text)
-	} else if t := find(f.inquest.Traces, func(t *history.Trace) bool { return !t.Forbidden }); t != nil {
+	} else if t := find(f.examination.Traces, func(t *history.Trace) bool { return !t.Forbidden }); t != nil {
 		text += fmt.Sprintf(": routes, neighbours and flows let the %s through. Firewalls, conntrack and the datapath's cache were not examined", f.describe(*t))
 	}
 	return newCause(notFound, "not found", "", "", "%s", text)

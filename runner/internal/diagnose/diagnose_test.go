@@ -43,9 +43,9 @@ var failures = []struct {
 	}, `on node-1, OVS could not open vxlan-c6120002 of br-tun, the tunnel to node-2 (198.18.0.2): "could not add`},
 	{"a peer that the node never heard of", func(s *sample) {
 		s.Paths = append(s.Paths, history.Path{From: 0, To: 1, Kind: history.UDP, Opened: faultAt, Closed: faultAt + 1})
-		s.Inquest.Switches = []history.Switch{{Host: s.node(), Flows: []history.DatedFlow{{Installed: time.Second}}}}
+		s.Examination.Switches = []history.Switch{{Host: s.node(), Flows: []history.DatedFlow{{Installed: time.Second}}}}
 		s.bridge().Ports = s.bridge().Ports[:1]
-		s.Inquest.Traces = []history.Trace{{From: 1, To: 0, Ending: history.NoTunnel, Hops: []history.Hop{{Host: s.node(), Text: "no tunnel port takes it"}}}}
+		s.Examination.Traces = []history.Trace{{From: 1, To: 0, Ending: history.NoTunnel, Hops: []history.Hop{{Host: s.node(), Text: "no tunnel port takes it"}}}}
 	}, `dropped on node-1: no tunnel port takes it; no tunnel or flow of node-1 leads to node-2 (198.18.0.2); node-1 has missed "restart agent`},
 	{"a bridge that OVS could not create", func(s *sample) {
 		s.after().Unread, s.bridge().Ports = "ovs-ofctl failed", []history.Port{{Name: "br-tun", Number: -1}}
@@ -58,11 +58,11 @@ var failures = []struct {
 			{Kind: "subnet", Key: "10.1.1.0/24", Owner: s.node(), Value: s.Hosts[0].Underlay},
 			{Kind: "subnet", Key: "10.1.2.0/24", Owner: s.peer(), Value: s.Hosts[1].Underlay},
 		}
-		s.Inquest.Switches = []history.Switch{{Host: s.node(), Flows: []history.DatedFlow{{Installed: time.Second}}}}
+		s.Examination.Switches = []history.Switch{{Host: s.node(), Flows: []history.DatedFlow{{Installed: time.Second}}}}
 	}, "node-1 does not send 10.1.2.0/24 of node-2 to 198.18.0.2; its flows did not change after the fault"},
 	{"a lost route", func(s *sample) {
 		s.after().Routes = nil
-		s.Inquest.Traces = []history.Trace{{From: 0, To: 1, Ending: history.Unrouted, Hops: []history.Hop{{Host: s.node(), Text: s.node() + " has no route to 10.0.0.2"}}}}
+		s.Examination.Traces = []history.Trace{{From: 0, To: 1, Ending: history.Unrouted, Hops: []history.Hop{{Host: s.node(), Text: s.node() + " has no route to 10.0.0.2"}}}}
 	}, "dropped on node-1: node-1 has no route to 10.0.0.2 (it had the route to 10.0.0.0/8 on tun0 before the fault)"},
 	{"links that disagree, which explains a lost flow", func(s *sample) {
 		s.after().Links[1].Addresses = []string{"10.1.200.1/24"}
@@ -91,7 +91,7 @@ var failures = []struct {
 		for _, flow := range s.bridge().Flows {
 			dated.Flows = append(dated.Flows, history.DatedFlow{Installed: faultAt + time.Second, Flow: flow})
 		}
-		s.Inquest.Switches = []history.Switch{dated}
+		s.Examination.Switches = []history.Switch{dated}
 		s.said(faultAt+5*time.Millisecond, "ovs-vswitchd", "00042|connmgr|INFO|br-tun<->unix#9: 4 flow_mods in the last 0 s (4 deletes)")
 	}, `on node-1, 4 of the 4 flows of br-tun were deleted and installed again, the last 1s after "restart agent on node-1" began; OVS logged their deletion 5ms after`},
 	{"a leak that is still open", func(s *sample) {
@@ -99,12 +99,12 @@ var failures = []struct {
 		s.Services = []history.ServiceEvent{{At: faultAt, Host: s.node(), Service: "agent", What: history.Started}}
 		s.bridge().Flows = append(s.bridge().Flows, "priority=50 actions=NORMAL")
 		s.trace(history.Arrived, history.Lookup{Priority: 50, Actions: []string{"NORMAL"}})
-		s.Inquest.Traces[0].Forbidden = true
+		s.Examination.Traces[0].Forbidden = true
 	}, "let through on node-1, br-tun table 0: the flow priority=50 actions=NORMAL (which was not there before the fault)"},
 	{"a loop through standalone bridges", func(s *sample) {
 		s.Duplicates = []history.Sighting{{At: faultAt + 2*time.Second}}
 		s.Services = []history.ServiceEvent{{At: faultAt, Host: s.node(), Role: "vswitchd", What: history.Ready, PID: 7}}
-		s.Inquest.Switches = []history.Switch{{Host: s.node(), Bridge: "br-tun"}, {Host: s.node(), Bridge: "br-int", Secure: true}}
+		s.Examination.Switches = []history.Switch{{Host: s.node(), Bridge: "br-tun"}, {Host: s.node(), Bridge: "br-int", Secure: true}}
 	}, "on node-1, the fail mode of br-tun is standalone"},
 	{"nothing to see", func(s *sample) { s.trace(history.Arrived, defaultDrop) },
 		"the cause was not found: routes, neighbours and flows let the udp from w2 on node-2 to w1 on node-1 through"},

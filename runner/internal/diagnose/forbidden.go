@@ -22,7 +22,7 @@ func (f *failure) forbidden() (list []cause) {
 	first := sightings[0]
 	list = f.standalone(first.At)
 	var hosts []string
-	for _, t := range f.inquest.Traces {
+	for _, t := range f.examination.Traces {
 		for _, hop := range t.Hops {
 			hosts = append(hosts, hop.Host)
 		}
@@ -57,7 +57,7 @@ func (f *failure) stillOpen(t history.Trace) cause {
 // standalone names the bridges that fell back to switching by themselves before a moment.
 func (f *failure) standalone(at time.Duration) (list []cause) {
 	byHost := map[string][]string{}
-	for _, s := range f.inquest.Switches {
+	for _, s := range f.examination.Switches {
 		// The flow for that comes with a new ovs-vswitchd, and goes when the implementation writes its own.
 		restarted := slices.ContainsFunc(f.Services, func(e history.ServiceEvent) bool {
 			return e.Host == s.Host && restartsSwitch(e) && f.before.At < e.At && e.At <= at

@@ -80,7 +80,7 @@ func (f *failure) reinstalled(host string, from, to time.Duration) (cause, bool)
 	var bridges []string
 	var fresh, all int
 	var last time.Duration
-	for _, s := range f.inquest.Switches {
+	for _, s := range f.examination.Switches {
 		bridge := bridgeNamed(hostIn(f.after, host), s.Bridge)
 		if s.Host != host || bridge == nil {
 			continue
@@ -120,7 +120,7 @@ func restartsSwitch(e history.ServiceEvent) bool {
 
 // newestFlow leaves out what a host caught up on only while it was being examined.
 func (f *failure) newestFlow(host string) (newest time.Duration, found bool) {
-	for _, s := range f.inquest.Switches {
+	for _, s := range f.examination.Switches {
 		for _, dated := range s.Flows {
 			if s.Host == host && dated.Installed <= f.step.End {
 				newest, found = max(newest, dated.Installed), true
@@ -146,7 +146,7 @@ type edit struct {
 
 // edits lists the changes that a host's OVS has logged since a moment.
 func (f *failure) edits(host string, since time.Duration) (list []edit) {
-	for _, said := range f.inquest.Said {
+	for _, said := range f.examination.Said {
 		if parts := flowMods.FindStringSubmatch(said.Text); parts != nil && said.Host == host {
 			ago, _ := time.ParseDuration(parts[2] + "s")
 			if said.At-ago >= since {

@@ -51,7 +51,7 @@ func newSample(n int) *sample {
 		{At: 5 * time.Second, Hosts: []history.HostState{s.state(n, 1)}},
 		{At: endAt, Step: 2, Hosts: []history.HostState{s.state(n, 1)}},
 	}
-	s.Inquest, s.End = &history.Inquest{}, &history.End{At: endAt}
+	s.Examination, s.End = &history.Examination{}, &history.End{At: endAt}
 	return s
 }
 
@@ -81,7 +81,7 @@ func (s *sample) state(first, vlan int) history.HostState {
 
 // trace adds one of a packet that comes out of the tunnel, and meets the given flows.
 func (s *sample) trace(ending history.Ending, lookups ...history.Lookup) {
-	s.Inquest.Traces = append(s.Inquest.Traces, history.Trace{From: 1, To: 0, Packet: "udp", Ending: ending, Hops: []history.Hop{{
+	s.Examination.Traces = append(s.Examination.Traces, history.Trace{From: 1, To: 0, Packet: "udp", Ending: ending, Hops: []history.Hop{{
 		Host: s.node(), Device: "br-tun", Fields: fmt.Sprintf("udp,tun_id=0x1,in_port=%d", s.bridge().Ports[1].Number), Lookups: lookups,
 	}}})
 }
@@ -94,7 +94,7 @@ func (s *sample) loseTunnelFlow() {
 }
 
 func (s *sample) said(at time.Duration, service, text string) {
-	s.Inquest.Said = append(s.Inquest.Said, history.Saying{At: at, Host: s.node(), Service: service, Text: text})
+	s.Examination.Said = append(s.Examination.Said, history.Saying{At: at, Host: s.node(), Service: service, Text: text})
 }
 
 // recover brings the path back after a gap, and asks whether that was hitless.

@@ -67,7 +67,7 @@ func (f *failure) intended(exit history.ServiceEvent) bool {
 // lastWords quotes the telling line of what a service said before an event.
 func (f *failure) lastWords(event history.ServiceEvent) string {
 	var lines []string
-	for _, said := range f.inquest.Said {
+	for _, said := range f.examination.Said {
 		if said.Host == event.Host && said.Service == event.Service && said.At <= event.At+slack/10 && said.At > f.before.At {
 			lines = append(lines, said.Text)
 		}
@@ -78,7 +78,7 @@ func (f *failure) lastWords(event history.ServiceEvent) string {
 // complaintAbout quotes what a host's services have said is wrong with a device.
 func (f *failure) complaintAbout(host, device string) string {
 	var lines []string
-	for _, said := range f.inquest.Said {
+	for _, said := range f.examination.Said {
 		if said.Host == host && strings.Contains(said.Text, device) && complaint.MatchString(said.Text) {
 			lines = append(lines, said.Text)
 		}
@@ -136,7 +136,7 @@ func (f *failure) operation() []cause {
 		return []cause{newCause(direct, f.step.Name+" fails: "+line, host, "", "%q failed because its program said: %q", f.step.Text, clip(line))}
 	}
 	// A program that only waited says nothing, but the service that it waited for may.
-	for _, said := range slices.Backward(f.inquest.Said) {
+	for _, said := range slices.Backward(f.examination.Said) {
 		if said.At >= f.step.Start && said.At <= f.step.End && (grave.MatchString(said.Text) || complaint.MatchString(said.Text)) {
 			return []cause{newCause(direct, f.step.Name+" fails: "+said.Service, said.Host, "",
 				"during %q, %s on %s said: %q", f.step.Text, said.Service, said.Host, clip(said.Text))}

@@ -127,7 +127,7 @@ func (f *failure) changesText() string {
 
 func (f *failure) tracesText() string {
 	var t text
-	for _, trace := range f.inquest.Traces {
+	for _, trace := range f.examination.Traces {
 		t.line(0, "%s: %s", f.describe(trace), trace.Ending)
 		for _, hop := range trace.Hops {
 			if len(hop.Lookups) == 0 {

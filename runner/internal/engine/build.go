@@ -1,148 +1,158 @@
 package engine
 
 import (
-	"fmt"
-	"net/netip"
-	"strings"
+	"cmp"
+	"context"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/evidence"
+	"github.com/reconverge/reconverge/runner/internal/judge"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/operator"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/probe"
+	"github.com/reconverge/reconverge/runner/internal/record"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
+	"github.com/reconverge/reconverge/runner/internal/traffic"
+	"github.com/reconverge/reconverge/runner/internal/usage"
+	"github.com/reconverge/reconverge/runner/internal/watch"
 	"github.com/reconverge/reconverge/topology"
 )
 
-// baselineBound is the least time that a new lab gets to come right. It is no part of any verdict
-// but error, so it can afford to be generous.
-const baselineBound = 15 * time.Second
-
 // build is step 0: the lab and, unless the scenario has steps to set it up further, the baseline.
 func (e *engine) build() {
-	lab := e.Blank(e.started)
-	lab.Period = probe.Period
-	e.record(history.Event{Lab: new(lab)})
-	e.during(history.Step{Name: "lab", Text: "build the lab"}, func() (err error) {
-		if e.prober, err = probe.New(e.now); err != nil {
+	l, facts := &e.lab, e.Blank(e.started)
+	facts.Period, facts.Budget = probe.Period, cmp.Or(e.Bounds["hitless"], e.Impl.Bound("hitless"), history.DefaultBudget)
+	l.Impl, l.Conditions, l.Within, l.Budget, e.coming = e.Impl, e.Conditions, e.Settings.Within, facts.Budget, e.Steps
+	l.Model = model.New(model.Config{Bound: e.bound, Headless: e.Impl.Headless(), Userspace: facts.Datapath == string(topology.Userspace)})
+	l.Record = record.New(e.now, l.Model, e.probes, func(event history.Event) { e.out.send(Reply{Event: &event}) })
+	l.Record.Read(func(h *history.History) { e.judge = judge.New(h) })
+	l.Record.Add(history.Event{Lab: new(facts)})
+	l.Record.During(history.Step{Name: "lab", Text: "build the lab"}, func() error {
+		if err := e.assemble(topology.Datapath(facts.Datapath)); err != nil {
 			return err
 		}
-		driver, err := e.Impl.Drive(topology.Config{Datapath: topology.Datapath(lab.Datapath), OnService: e.onService, OnLog: e.onLog, OnNote: func(text string) { e.note("%s", text) }})
+		err := l.Driver.Build(context.Background(), e.Conditions.Nodes, e.Conditions.NamedByIP)
+		for _, h := range l.Driver.Lab.Hosts() {
+			l.RecordHost(h)
+		}
 		if err != nil {
 			return err
 		}
-		e.driver = driver
-		e.useRuntime()
-		err = e.driver.Build(e.ctx, e.Conditions.Nodes, e.Conditions.NamedByIP)
-		for _, h := range e.driver.Lab.Hosts() {
-			e.recordHost(h)
-		}
-		if err != nil {
+		if err := l.Runtime.Populate(l.Driver.Group(fixtures.NodeGroup), e.Conditions); err != nil {
 			return err
 		}
-		if err := e.populate(); err != nil {
-			return err
-		}
-		lab.Up = e.now()
-		e.record(history.Event{Lab: new(lab)})
-		if len(e.Prepare) > 0 {
+		facts.Up = e.now()
+		if l.Record.Add(history.Event{Lab: new(facts)}); len(e.Prepare) > 0 {
 			return nil
 		}
 		return e.baseline()
 	})
-	for i, step := range e.Prepare {
-		if e.step.Problem != nil || e.stepWentWrong() {
-			return
+	for _, step := range e.Prepare {
+		if e.passing() {
+			l.Perform(step)
 		}
-		if e.perform(step.Step); i == len(e.Prepare)-1 && e.step.Problem == nil && !e.stepWentWrong() {
-			e.during(history.Step{Name: "baseline", Text: "take the baseline"}, e.baseline)
-		}
+	}
+	if len(e.Prepare) > 0 && e.passing() {
+		l.Record.During(history.Step{Name: "baseline", Text: "take the baseline"}, e.baseline)
 	}
 }
 
-func (e *engine) recordHost(h *topology.Host) {
-	e.record(history.Event{Host: &history.Host{ID: h.ID, Group: h.Group, Underlay: h.UnderlayIP.String(), Management: h.ManagementIP.String()}})
+// bound is the time to converge after a kind of fault. What the scenario says wins over the manifest.
+func (e *engine) bound(kind string) time.Duration {
+	return cmp.Or(e.Bounds[kind], e.Bounds["default"], e.Impl.Bound(kind))
 }
 
-// populate attaches the first workloads: each node's in turn, so that they get the same addresses in every run.
-func (e *engine) populate() error {
-	var all errgroup.Group
-	all.SetLimit(fixtures.Concurrency())
-	for n, node := range e.driver.Group(fixtures.NodeGroup) {
-		count := e.Conditions.Workloads
-		if e.Conditions.Layout != nil {
-			count = e.Conditions.Layout[n]
-		}
-		var mine []*fixtures.Workload
-		for i := range count {
-			w, err := e.driver.NewWorkload(node, e.nextWorkloadName(), i%e.Conditions.Tenants+1, netip.Addr{})
-			if err != nil {
-				return err
-			}
-			mine = append(mine, w)
-		}
-		all.Go(func() error {
-			for _, w := range mine {
-				if err := e.driver.Attach(e.ctx, w); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+func (e *engine) probes() (probe.News, error) {
+	if e.prober == nil {
+		return probe.News{}, nil
 	}
-	if err := all.Wait(); err != nil {
+	return e.prober.Collect()
+}
+
+// assemble makes the parts of the lab, and joins them.
+func (e *engine) assemble(datapath topology.Datapath) (err error) {
+	l, logs := &e.lab, &evidence.Logs{}
+	if e.prober, err = probe.New(e.now); err != nil {
 		return err
 	}
-	return e.startProbing(e.driver.Workloads()...)
-}
-
-// baseline sees that every path, and the state, is right before the first fault.
-func (e *engine) baseline() error {
-	targets, err := e.resolve(plan.Target)
+	driver, err := e.Impl.Drive(topology.Config{
+		Datapath: datapath,
+		OnService: func(event topology.ServiceEvent) {
+			l.Record.Add(history.Event{Service: &history.ServiceEvent{
+				At: e.now(), Host: event.Host, Service: event.Service, Role: event.Role,
+				What: history.ServiceChange(event.What), PID: event.PID, Detail: event.Detail,
+			}})
+		},
+		OnLog: func(host, program string, text []byte) {
+			line := history.LogLine{At: e.now(), Host: host, Service: program, Text: slices.Clone(text)}
+			logs.Add(line)
+			e.out.send(Reply{Log: &line})
+		},
+		OnNote: func(text string) { l.Record.Add(history.Event{Note: text}) },
+	})
 	if err != nil {
 		return err
 	}
-	e.window = window{since: e.now(), clock: e.now(), cause: "build the lab", baseline: true, hosts: targets}
-	e.state = nil
-	e.unfocus() // nothing is timed yet, so the whole budget goes to getting round
-	if skipped := e.pairs.possible - e.pairs.probed; skipped > 0 {
-		e.note("probed %d of %d pairs of endpoints: all through the fault, and a sample of the rest that touches every endpoint",
-			e.pairs.probed, e.pairs.possible)
+	if e.Settings.Runtime == plan.DockerRuntime {
+		driver.UseDocker(func() {
+			if l.Record.Step().Index > 0 {
+				l.Record.Acted()
+			}
+		})
 	}
-	if err := e.converge(plan.Converge{}); err != nil || e.stepWentWrong() {
+	l.Driver, e.evidence = driver, evidence.New(driver, l.Record, logs)
+	l.Traffic = traffic.New(e.trafficConfig(), e.prober, l.Model, l.Record)
+	l.Usage = usage.New(e.Impl, driver, l.Traffic.Endpoints)
+	l.Queue = operator.NewQueue(operator.Pace{
+		Blocked: time.Second + 2*e.Impl.Settle(), Retry: 100 * time.Millisecond,
+		Bound: func(kind string) time.Duration { return max(e.bound(kind), e.Settings.Within) },
+	}, l.Model, l.Record)
+	l.Runtime = operator.NewRuntime(driver, l.Traffic, l.Queue)
+	l.Watch = watch.New(watch.Config{
+		Impl: e.Impl, Within: e.Settings.Within, Hold: e.Settings.Hold, Ceiling: e.Settings.Ceiling, Started: e.started,
+	}, driver, l.Model, l.Record, l.Traffic)
+	return nil
+}
+
+func (e *engine) trafficConfig() traffic.Config {
+	config := traffic.Config{Impl: e.Impl, Conditions: e.Conditions, Joining: e.evidence.Capture}
+	for _, step := range e.Steps {
+		_, noLoop := step.(steps.NoLoop)
+		config.Flows, config.Broadcasts = config.Flows || steps.Names(steps.Describe(step).Paths, history.Flow), config.Broadcasts || noLoop
+	}
+	if e.Sampled() {
+		config.Aimed = func() []*topology.Host {
+			aimed, _ := e.lab.Resolve(selector.Target)
+			for _, step := range slices.Concat(e.Prepare, e.Steps) {
+				hosts, _ := e.lab.Resolve(steps.Describe(step).On) // one that does not exist yet is asked for again when it does
+				aimed = append(aimed, hosts...)
+			}
+			return aimed
+		}
+	}
+	return config
+}
+
+// baseline sees that the lab is right, and from that learns the part that each host has in the network.
+func (e *engine) baseline() error {
+	l := &e.lab
+	if _, err := l.Resolve(selector.Target); err != nil {
 		return err
 	}
-	e.focus()
-	if e.Impl.Lacks("state") == "" {
-		if err := e.checkState(history.Match, 0); err != nil || e.stepWentWrong() {
-			return err
-		}
-	} else {
-		e.readState(true) // a diagnosis compares with it
+	if passed, err := l.Watch.Baseline([]string{e.Conditions.Target}); !passed {
+		return err
 	}
-	err = e.checkState(history.Unique, 0)
-	e.window = window{since: e.now(), clock: e.now(), cause: "the baseline", hosts: targets, judged: true}
+	if headless := e.Impl.Headless(); headless > 0 {
+		l.Record.Note("the manifest declares that the network forwards for only %s without its control plane", headless)
+	}
+	parts, err := l.Usage.Survey(len(l.Model.Paths(func(p model.Path) bool { return p.From.Node != p.To.Node })))
+	for _, part := range parts {
+		l.Model.SetHost(part)
+	}
 	return err
-}
-
-func (e *engine) nextWorkloadName() string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.workloadsNamed++
-	return fmt.Sprint("w", e.workloadsNamed)
-}
-
-func ids(hosts []*topology.Host) (list []string) {
-	for _, h := range hosts {
-		list = append(list, h.ID)
-	}
-	return list
-}
-
-func enumerate(words []string) string {
-	if len(words) > 4 {
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:3], ", "), len(words)-3)
-	}
-	return strings.Join(words, ", ")
 }

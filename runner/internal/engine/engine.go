@@ -1,47 +1,38 @@
-// Package engine runs inside a sandbox. It builds the lab, carries out steps, and records what
-// happens. It gives no verdicts: it asks the judge only when to stop watching.
+// Package engine runs inside a sandbox. It owns the loop that takes the caller's requests, and the run's
+// clock. It gives no verdicts: it asks the judge only whether to go on.
 package engine
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/evidence"
+	"github.com/reconverge/reconverge/runner/internal/judge"
 	"github.com/reconverge/reconverge/runner/internal/probe"
-	"github.com/reconverge/reconverge/topology"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 type engine struct {
 	Setup
 	started time.Time
 	out     *outbox
-	driver  *fixtures.Driver
-	prober  *probe.Prober
-	// ctx is never cancelled: the caller ends a run by ending the sandbox.
-	ctx context.Context
-	witness
-
-	// mu guards everything below. Steps on several hosts, and services, run at once.
-	mu      sync.Mutex
-	history history.History
-	// unsent holds, for each path with news that the caller lacks, how many of its spans it has.
-	unsent map[int]int
-	// step is the record of the step that is running.
-	step   history.Step
-	window window
-	traffic
-	memory
+	// lab has only its model and its recorder, and evidence is nil, until the driver exists.
+	lab      steps.Lab
+	prober   *probe.Prober
+	evidence *evidence.Collector
+	judge    *judge.Judge
+	// coming holds the steps of the plan that have yet to be asked for.
+	coming []steps.Step
 }
 
 // Serve answers a caller until it hangs up.
 func Serve(caller io.ReadWriter) error {
-	e := &engine{started: time.Now(), out: newOutbox(caller), ctx: context.Background(), unsent: map[int]int{}}
+	e := &engine{started: time.Now(), out: newOutbox(caller)}
 	for decoder := json.NewDecoder(caller); ; {
 		var request Request
 		if err := decoder.Decode(&request); errors.Is(err, io.EOF) {
@@ -66,72 +57,47 @@ func Serve(caller io.ReadWriter) error {
 
 func (e *engine) now() time.Duration { return time.Since(e.started) }
 
-// record adds an event to the history, here and in the caller.
-func (e *engine) record(event history.Event) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.recordLocked(event)
+// passing reports whether nothing has gone wrong in the steps that have ended.
+func (e *engine) passing() (passing bool) {
+	e.lab.Record.Read(func(*history.History) { passing = e.judge.Advance().Verdict == reports.Pass })
+	return passing
 }
 
-func (e *engine) recordLocked(event history.Event) {
-	e.history.Add(event)
-	e.out.send(Reply{Event: &event})
+func (e *engine) perform(step steps.Step) {
+	e.lab.Anticipate(e.coming)
+	e.lab.Traffic.Focus()
+	e.coming = e.coming[min(1, len(e.coming)):]
+	e.lab.Perform(step)
 }
 
-func (e *engine) onService(event topology.ServiceEvent) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.recordLocked(history.Event{Service: &history.ServiceEvent{
-		At: e.now(), Host: event.Host, Service: event.Service, Role: event.Role,
-		What: history.ServiceChange(event.What), PID: event.PID, Detail: event.Detail,
-	}})
+// finish ends the history, and then keeps what the diagnosis of a failure needs.
+func (e *engine) finish(request Finish) {
+	if request.Aborted == "" && e.passing() {
+		e.lab.Settle(e.passing)
+	}
+	if err := e.lab.Record.Flush(); err != nil {
+		request.Aborted = cmp.Or(request.Aborted, err.Error())
+	}
+	e.lab.Record.Add(history.Event{End: &history.End{At: e.now(), Aborted: request.Aborted}})
+	var verdict judge.Finding
+	e.lab.Record.Read(func(*history.History) { verdict = e.judge.Conclude() })
+	if wrong := verdict.Verdict == reports.Fail || verdict.Verdict == reports.Error; e.evidence != nil && (wrong || e.Settings.AllEvidence) {
+		e.evidence.Gather(verdict, e.lab.Model.Disturbed(), func(name string, data []byte) {
+			e.out.send(Reply{File: &File{Name: name, Data: data}})
+		})
+	}
 }
 
-func (e *engine) onLog(host, program string, line []byte) {
-	e.hear(host, program, line)
-	e.out.send(Reply{Log: &history.LogLine{At: e.now(), Host: host, Service: program, Text: slices.Clone(line)}})
-}
-
-// collect brings the history up to date with the prober, and returns the time up to which it is complete.
-func (e *engine) collect() (time.Duration, error) {
-	if e.prober == nil {
-		return 0, nil
+// offerShell hands the lab over to a person. The history has its end by now.
+func (e *engine) offerShell(request Shell) {
+	driver := e.lab.Driver
+	if driver == nil {
+		e.out.send(Reply{Refusal: "the lab has no hosts"})
+		return
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	news, err := e.prober.Collect()
-	e.history.Add(history.Event{Paths: news.Paths})
-	for _, update := range news.Paths {
-		if _, ok := e.unsent[update.Index]; !ok {
-			e.unsent[update.Index] = update.Kept
-		}
+	// Probes would drown the packets that the person sends.
+	e.prober.Close()
+	if err := driver.Lab.OfferShell(driver.Places(), cmp.Or(request.Home, e.Conditions.Target), request.Command); err != nil {
+		e.out.send(Reply{Refusal: err.Error()})
 	}
-	for _, stall := range news.Stalls {
-		e.recordLocked(history.Event{Stall: &stall})
-	}
-	for _, crowding := range news.Crowding {
-		e.recordLocked(history.Event{Crowding: &crowding})
-	}
-	for _, leak := range news.Leaks {
-		e.recordLocked(history.Event{Leak: &leak})
-	}
-	for _, duplicate := range news.Duplicates {
-		e.recordLocked(history.Event{Duplicate: &duplicate})
-	}
-	return news.Through, err
-}
-
-// sendPaths tells the caller what collect has gathered. Spans change with every probe, so they are
-// sent once per step.
-func (e *engine) sendPaths() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var event history.Event
-	for index, kept := range e.unsent {
-		update := history.PathUpdate{Index: index, Kept: kept, Path: e.history.Paths[index]}
-		update.Spans = slices.Clone(update.Spans[kept:])
-		event.Paths = append(event.Paths, update)
-	}
-	clear(e.unsent)
-	e.out.send(Reply{Event: &event})
 }

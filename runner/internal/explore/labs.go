@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 )
 
 // lab makes conditions in which the first node is the target.
 func lab(tenants int, layout ...int) plan.Size {
-	return plan.Size{Layout: layout, Tenants: tenants, Target: nodeID(1)}
+	return plan.Size{Layout: layout, Tenants: tenants, Target: selector.NodeID(1)}
 }
 
 func smallestLab() plan.Size { return lab(1, 1, 1) }
@@ -18,7 +19,7 @@ func smallestLab() plan.Size { return lab(1, 1, 1) }
 // cheapLabs lists conditions that have hidden real bugs, the cheapest to run first.
 func cheapLabs() []plan.Size {
 	lastHit := lab(1, 2, 2, 2)
-	lastHit.Target = nodeID(3)
+	lastHit.Target = selector.NodeID(3)
 	return []plan.Size{
 		lab(1, 1, 1, 1), lab(1, 0, 1, 1), lab(1, 2, 2), lab(1, 3, 1, 0), lastHit, lab(2, 2, 2, 2), lab(1, 4, 2, 2), lab(1, 1, 1, 1, 1, 1),
 	}
@@ -30,7 +31,7 @@ func (s *Space) randomLab(random *rand.Rand) plan.Size {
 		size.Layout = append(size.Layout, pick(random, 0, 1, 1, 1, 2, 2, 3))
 	}
 	size = s.fit(size)
-	size.Target = nodeID(1 + random.IntN(len(size.Layout)))
+	size.Target = selector.NodeID(1 + random.IntN(len(size.Layout)))
 	return size
 }
 
@@ -44,8 +45,8 @@ func (s *Space) fit(size plan.Size) plan.Size {
 	if size.Tenants < 2 || s.impl.Lacks("tenants") != "" || slices.Max(layout) < 2 {
 		size.Tenants = 0
 	}
-	if !slices.ContainsFunc(newModel(size).nodes, func(n *node) bool { return n.id == size.Target }) {
-		size.Target = nodeID(1)
+	if !slices.ContainsFunc(newSketch(size).nodes, func(n *node) bool { return n.id == size.Target }) {
+		size.Target = selector.NodeID(1)
 	}
 	return size
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // pretence is a pool without labs. A job ends with verdict at the first step that breaks.
 type pretence struct {
 	mu      sync.Mutex
 	verdict reports.Verdict
-	breaks  func(plan.Step) bool
+	breaks  func(steps.Step) bool
 	stored  []string
 }
 
@@ -55,7 +56,7 @@ func searching(t *testing.T, p *pretence) (s *Search, kept *[]string) {
 	}, kept
 }
 
-func deletesFlows(step plan.Step) bool { return plan.Word(step) == "delete-flows" }
+func deletesFlows(step steps.Step) bool { return steps.Word(step) == "delete-flows" }
 
 func run(ctx context.Context, t *testing.T, s *Search) string {
 	if err := s.Run(ctx); err != nil {
@@ -80,7 +81,7 @@ func TestWhatIsNoFinding(t *testing.T) {
 	for want, p := range map[string]*pretence{
 		"Left out as known":   {verdict: reports.Known, breaks: deletesFlows},
 		"0 failed, 0 known, ": {verdict: reports.Error, breaks: deletesFlows},
-		"Not confirmed, in 4 repeats": {verdict: reports.Fail, breaks: func(step plan.Step) bool {
+		"Not confirmed, in 4 repeats": {verdict: reports.Fail, breaks: func(step steps.Step) bool {
 			defer func() { first = first && !deletesFlows(step) }()
 			return first && deletesFlows(step)
 		}},
@@ -108,7 +109,7 @@ func TestAnInterruptKeepsWhatWasConfirmed(t *testing.T) {
 
 func TestShardsTogetherRunTheWhole(t *testing.T) {
 	ran := func(shards ...pool.Shard) []string {
-		p := &pretence{breaks: func(plan.Step) bool { return false }}
+		p := &pretence{breaks: func(steps.Step) bool { return false }}
 		for _, shard := range shards {
 			s, _ := searching(t, p)
 			s.Shard = shard

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
-// fault is a kind, aimed and timed.
+// fault is a move, aimed and timed.
 type fault struct {
-	kind *kind
-	on   plan.Hosts
+	move *steps.Move
+	on   selector.Hosts
 	// delay comes before it, and moves it against the implementation's timers.
 	delay time.Duration
 }
@@ -27,18 +29,18 @@ type round struct {
 // leastDwell gives the implementation the time to feel a held fault.
 const leastDwell = 300 * time.Millisecond
 
-func (r round) has(t trait) bool {
-	return slices.ContainsFunc(r.faults, func(f fault) bool { return f.kind.is(t) })
+func (r round) has(t steps.Trait) bool {
+	return slices.ContainsFunc(r.faults, func(f fault) bool { return f.move.Is(t) })
 }
 
 func (r round) gentle() bool {
-	return !slices.ContainsFunc(r.faults, func(f fault) bool { return !f.kind.is(gentle) })
+	return !slices.ContainsFunc(r.faults, func(f fault) bool { return !f.move.Is(steps.Gentle) })
 }
 
 func (r round) name() string {
 	var names []string
 	for _, f := range r.faults {
-		names = append(names, f.kind.name)
+		names = append(names, f.move.Name)
 	}
 	return strings.Join(names, "+")
 }
@@ -53,47 +55,47 @@ type sequence struct {
 }
 
 // compile returns each round's steps, if the sequence is legitimate.
-func (s sequence) compile() (rounds [][]plan.Step, ok bool) {
-	m := newModel(s.lab)
+func (s sequence) compile() (rounds [][]steps.Step, ok bool) {
+	m := newSketch(s.lab)
 	if !m.heal() {
 		return nil, false
 	}
 	for _, r := range s.rounds {
-		var steps []plan.Step
-		at := scene{settle: s.space.settle()}
+		var list []steps.Step
+		at := steps.Scene{Settle: s.space.settle()}
 		for i, f := range r.faults {
 			// Crash upon crash would run into a service's start limit, which is the lab's and no defect.
-			repeated := slices.ContainsFunc(r.faults[:i], func(other fault) bool { return other.kind == f.kind && other.on == f.on })
-			if at.on = f.on; repeated || !m.apply(f) {
+			repeated := slices.ContainsFunc(r.faults[:i], func(other fault) bool { return other.move == f.move && other.on == f.on })
+			if at.On = f.on; repeated || !m.apply(f) {
 				return nil, false
 			}
 			if f.delay > 0 {
-				steps = append(steps, plan.Wait{For: f.delay})
+				list = append(list, steps.Wait{For: f.delay})
 			}
-			steps = append(steps, f.kind.steps(at)...)
-			at.hindered = at.hindered || f.kind.is(held)
+			list = append(list, f.move.Steps(at)...)
+			at.Hindered = at.Hindered || f.move.Is(steps.Held)
 		}
 		if len(r.faults) == 0 || !m.heal() {
 			return nil, false
 		}
-		rounds = append(rounds, append(steps, r.ending()...))
+		rounds = append(rounds, append(list, r.ending()...))
 	}
 	return rounds, len(rounds) > 0
 }
 
-func (r round) ending() (steps []plan.Step) {
-	if r.has(held) {
-		steps = append(steps, plan.Wait{For: max(r.dwell, leastDwell)}, plan.Heal{})
+func (r round) ending() (list []steps.Step) {
+	if r.has(steps.Held) {
+		list = append(list, steps.Wait{For: max(r.dwell, leastDwell)}, steps.Heal{})
 	}
-	var packets plan.Step = plan.Converge{}
+	var packets steps.Step = steps.Converge{}
 	if r.gentle() {
-		packets = plan.Hitless{}
+		packets = steps.Hitless{}
 	}
-	steps = append(steps, packets)
-	if r.has(reusesAddress) {
-		steps = append(steps, plan.Converge{Paths: plan.Paths{Kinds: []string{"udp-flow"}}})
+	list = append(list, packets)
+	if r.has(steps.ReusesAddress) {
+		list = append(list, steps.Converge{Paths: steps.Paths{Kinds: []string{"udp-flow"}}})
 	}
-	return append(steps, plan.Match{IfListed: true}, plan.Unique{})
+	return append(list, steps.Match{IfListed: true}, steps.Unique{})
 }
 
 func (s sequence) legitimate() bool {
@@ -115,7 +117,7 @@ func (s sequence) Plan() plan.Plan {
 	rounds, _ := s.compile()
 	p := plan.Plan{ID: fmt.Sprintf("explore/%.192s", s.name()), Lab: s.lab, Steps: slices.Concat(rounds...)}
 	if s.broadcast {
-		p.Steps = append(p.Steps, plan.NoLoop{})
+		p.Steps = append(p.Steps, steps.NoLoop{})
 	}
 	return p
 }
@@ -163,7 +165,7 @@ func (s sequence) without(failing Case, hitless bool) Case {
 			matched = 0
 		}
 		for _, f := range r.faults {
-			if matched < len(wanted) && f.kind == wanted[matched].kind && (!hitless || r.gentle()) {
+			if matched < len(wanted) && f.move == wanted[matched].move && (!hitless || r.gentle()) {
 				matched++
 			}
 		}
@@ -233,8 +235,8 @@ func (s sequence) smaller() (all []candidate) {
 	add("no waiting", prompt)
 	add("no delays", s.mapped(func(_ *round, f *fault) { f.delay = 0 }))
 	add("one node", s.mapped(func(_ *round, f *fault) {
-		if f.on == plan.Nodes {
-			f.on = plan.Target
+		if f.on == selector.Nodes {
+			f.on = selector.Target
 		}
 	}))
 	return all

@@ -7,14 +7,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // containing stands for a bug that shows whenever one round has all of some kinds.
-func containing(kinds ...*kind) func(Case) bool {
+func containing(moves ...*steps.Move) func(Case) bool {
 	return func(c Case) bool {
 		return slices.ContainsFunc(c.(sequence).rounds, func(r round) bool {
-			return !slices.ContainsFunc(kinds, func(k *kind) bool {
-				return !slices.ContainsFunc(r.faults, func(f fault) bool { return f.kind == k })
+			return !slices.ContainsFunc(moves, func(k *steps.Move) bool {
+				return !slices.ContainsFunc(r.faults, func(f fault) bool { return f.move == k })
 			})
 		})
 	}
@@ -37,7 +38,7 @@ func TestShrinkingEndsAtTheFaultsThatMatter(t *testing.T) {
 		whole := s.randomSequence(s.random(numbers.Draw(t, "n")))
 		guilty := rapid.IntRange(0, len(whole.rounds)-1).Draw(t, "round")
 		faults := whole.rounds[guilty].faults
-		culprits := []*kind{rapid.SampledFrom(faults).Draw(t, "one").kind, rapid.SampledFrom(faults).Draw(t, "other").kind}
+		culprits := []*steps.Move{rapid.SampledFrom(faults).Draw(t, "one").move, rapid.SampledFrom(faults).Draw(t, "other").move}
 		fails := containing(culprits...)
 
 		attempts, width := 0, rapid.IntRange(1, 4).Draw(t, "width")
@@ -64,7 +65,7 @@ func TestShrinkingKeepsOnlyTheConditionsThatMatter(t *testing.T) {
 	variant.delay, variant.hold = s.settle(), s.settle()
 	for _, c := range []Case{s.empty(large).closed(), variant} {
 		p := shrink(c, 2, asking(func(c Case) bool { return len(c.Plan().Lab.Layout) >= 3 }, func(Case) {})).Plan()
-		waits := slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return plan.Word(step) == "wait" })
+		waits := slices.ContainsFunc(p.Steps, func(step steps.Step) bool { return steps.Word(step) == "wait" })
 		if !slices.Equal(p.Lab.Layout, []int{1, 1, 1}) || p.Lab.Tenants > 1 || waits {
 			t.Errorf("a bug that needs three nodes and nothing else was left with %+v", p)
 		}

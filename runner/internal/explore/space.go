@@ -9,6 +9,8 @@ import (
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // Case is a plan that knows which edits keep it legitimate: a correct implementation passes it.
@@ -32,7 +34,7 @@ type Space struct {
 	seed int64
 	// fixed is what the user has said of the lab's size.
 	fixed     plan.Size
-	kinds     []*kind
+	moves     []*steps.Move
 	scenarios []plan.Plan
 	// The systematic cases come before the random ones.
 	sequences []sequence
@@ -41,10 +43,18 @@ type Space struct {
 
 // NewSpace makes the space of the faults that the manifest supports, and of the scenarios that apply to it.
 func NewSpace(impl *fixtures.Implementation, scenarios []plan.Plan, fixed plan.Size, seed int64) *Space {
-	s := &Space{impl: impl, seed: seed, fixed: fixed, kinds: kindsFor(impl)}
+	s := &Space{impl: impl, seed: seed, fixed: fixed, moves: movesFor(impl)}
 	s.scenarios = slices.DeleteFunc(slices.Clone(scenarios), func(p plan.Plan) bool { return len(p.Lacking(impl)) > 0 })
 	s.sequences, s.variants = s.systematicSequences(s.random(-1)), s.systematicVariants(s.random(-2))
 	return s
+}
+
+// movesFor lists the moves that an implementation's manifest supports.
+func movesFor(impl *fixtures.Implementation) []*steps.Move {
+	return slices.DeleteFunc(steps.Moves(impl), func(k *steps.Move) bool {
+		sample := plan.Plan{Needs: k.Wants, Steps: k.Steps(steps.Scene{On: selector.Target})}
+		return len(sample.Lacking(impl)) > 0
+	})
 }
 
 func (s *Space) random(n int) *rand.Rand { return rand.New(rand.NewPCG(uint64(s.seed), uint64(n))) }
@@ -77,22 +87,22 @@ const roundsPerLab = 4
 func (s *Space) systematicSequences(random *rand.Rand) []sequence {
 	var basics, pairs, others []round
 	long := 2 * s.settle()
-	for _, k := range s.kinds {
-		alone := round{[]fault{aimed(k, plan.Target)}, long}
-		if k.is(basic) {
+	for _, k := range s.moves {
+		alone := round{[]fault{aimed(k, selector.Target)}, long}
+		if k.Is(steps.Basic) {
 			basics = append(basics, alone)
 		} else {
 			others = append(others, alone)
 		}
-		for _, event := range s.kinds {
-			if !k.is(blinding) || !event.is(news) {
+		for _, event := range s.moves {
+			if !k.Is(steps.Blinding) || !event.Is(steps.News) {
 				continue
 			}
-			first, second := aimed(k, plan.Target), aimed(event, "")
-			if slices.Contains(k.aims, plan.Nodes) && slices.Contains(event.aims, plan.Nodes) {
-				first.on, second.on = plan.Nodes, plan.Nodes
+			first, second := aimed(k, selector.Target), aimed(event, "")
+			if slices.Contains(k.Aims, selector.Nodes) && slices.Contains(event.Aims, selector.Nodes) {
+				first.on, second.on = selector.Nodes, selector.Nodes
 			}
-			if k.is(held) { // the blindness must have been noticed
+			if k.Is(steps.Held) { // the blindness must have been noticed
 				second.delay = long
 			}
 			pairs = append(pairs, round{[]fault{first, second}, long})
@@ -106,14 +116,14 @@ func (s *Space) systematicSequences(random *rand.Rand) []sequence {
 	return all
 }
 
-// aimed aims a kind where it is wished, if it can go there.
-func aimed(k *kind, wish plan.Hosts) fault {
-	if len(k.aims) == 0 {
-		return fault{kind: k}
-	} else if slices.Contains(k.aims, wish) {
-		return fault{kind: k, on: wish}
+// aimed aims a move where it is wished, if it can go there.
+func aimed(k *steps.Move, wish selector.Hosts) fault {
+	if len(k.Aims) == 0 {
+		return fault{move: k}
+	} else if slices.Contains(k.Aims, wish) {
+		return fault{move: k, on: wish}
 	}
-	return fault{kind: k, on: k.aims[0]}
+	return fault{move: k, on: k.Aims[0]}
 }
 
 // pack deals rounds to as few labs as can take them. One that not even a fresh lab can take is left out.
@@ -139,7 +149,7 @@ func (s *Space) empty(size plan.Size) sequence {
 func (s sequence) plus(r round) sequence { return s.with(append(slices.Clip(s.rounds), r)...) }
 
 func (s sequence) closed() sequence {
-	return s.plus(round{faults: []fault{aimed(addWorkload, plan.Target)}})
+	return s.plus(round{faults: []fault{aimed(steps.NewWorkload, selector.Target)}})
 }
 
 func (s *Space) randomSequence(random *rand.Rand) sequence {
@@ -147,18 +157,18 @@ func (s *Space) randomSequence(random *rand.Rand) sequence {
 	for !c.closed().legitimate() {
 		c = s.empty(s.randomLab(random))
 	}
-	holding := slices.DeleteFunc(slices.Clone(s.kinds), func(k *kind) bool { return !k.is(held | blinding) })
+	holding := slices.DeleteFunc(slices.Clone(s.moves), func(k *steps.Move) bool { return !k.Is(steps.Held | steps.Blinding) })
 	unit := s.settle()
 	for range 1 + random.IntN(roundsPerLab) {
 		r := round{dwell: pick(random, 0, unit, 2*unit, 2*unit, 6*unit)}
 		// A draw that is not legitimate after the faults before it is lost.
 		for wanted, draws := pick(random, 1, 2, 2, 3, 3, 4), 0; len(r.faults) < wanted && draws < 20; draws++ {
-			f := fault{kind: pick(random, s.kinds...), delay: unit * pick[time.Duration](random, 0, 0, 0, 0, 1, 2, 3, 8) / 4}
+			f := fault{move: pick(random, s.moves...), delay: unit * pick[time.Duration](random, 0, 0, 0, 0, 1, 2, 3, 8) / 4}
 			if len(r.faults) == 0 && wanted > 1 && random.IntN(4) > 0 { // only a fault that lasts can overlap
-				f.kind = pick(random, holding...)
+				f.move = pick(random, holding...)
 			}
-			if len(f.kind.aims) > 0 {
-				f.on = pick(random, append([]plan.Hosts{f.kind.aims[0]}, f.kind.aims...)...)
+			if len(f.move.Aims) > 0 {
+				f.on = pick(random, append([]selector.Hosts{f.move.Aims[0]}, f.move.Aims...)...)
 			}
 			if longer := (round{append(slices.Clip(r.faults), f), r.dwell}); c.plus(longer).legitimate() {
 				r = longer

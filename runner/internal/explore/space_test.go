@@ -13,12 +13,13 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/scenariofile"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 var examples = []plan.Plan{
-	{ID: "a/held", Steps: []plan.Step{plan.Stop{}, plan.Start{}, plan.Match{IfListed: true}, plan.Converge{}, plan.AddWorkload{}, plan.Converge{}}},
-	{ID: "a/removal", Steps: []plan.Step{plan.RemoveWorkload{}, plan.Converge{}}},
-	{ID: "a/tenants", Lab: plan.Size{Tenants: 2}, Steps: []plan.Step{plan.RestartOVS{}, plan.Converge{}, plan.Isolate{}}},
+	{ID: "a/held", Steps: []steps.Step{steps.Stop{}, steps.Start{}, steps.Match{IfListed: true}, steps.Converge{}, steps.AddWorkload{}, steps.Converge{}}},
+	{ID: "a/removal", Steps: []steps.Step{steps.RemoveWorkload{}, steps.Converge{}}},
+	{ID: "a/tenants", Lab: plan.Size{Tenants: 2}, Steps: []steps.Step{steps.RestartOVS{}, steps.Converge{}, steps.Isolate{}}},
 }
 
 func load(t testing.TB, names ...string) (impls []*fixtures.Implementation) {
@@ -65,11 +66,11 @@ func TestAnotherSeedGivesOtherPlans(t *testing.T) {
 }
 
 // holds tells from a step alone, and not from its kind, whether it must be healed.
-func holds(step plan.Step) bool {
+func holds(step steps.Step) bool {
 	switch s := step.(type) {
-	case plan.Stop, plan.Pause, plan.Blackhole, plan.Refuse, plan.Flap, plan.LosePackets, plan.PowerOff, plan.FillDisk, plan.BreakConfig:
+	case steps.Stop, steps.Pause, steps.Blackhole, steps.Refuse, steps.Flap, steps.LosePackets, steps.PowerOff, steps.FillDisk, steps.BreakConfig:
 		return true
-	case plan.Kill:
+	case steps.Kill:
 		return s.KeepDown
 	}
 	return false
@@ -86,18 +87,18 @@ func checkLegitimate(t *rapid.T, s *Space, c Case) {
 	}
 	held, unjudged := 0, false
 	for i, step := range p.Steps {
-		if err := plan.Validate(step); err != nil {
+		if err := steps.Validate(step); err != nil {
 			t.Fatalf("%s, step %d: %v", p.ID, i, err)
 		}
 		switch step.(type) {
-		case plan.Start, plan.MendConfig:
+		case steps.Start, steps.MendConfig:
 			held--
-		case plan.Heal:
+		case steps.Heal:
 			if held == 0 {
 				t.Fatalf("%s heals at step %d, where nothing is held", p.ID, i)
 			}
 			held = 0
-		case plan.Converge, plan.Hitless:
+		case steps.Converge, steps.Hitless:
 			if held != 0 {
 				t.Fatalf("%s is judged at step %d, before it is healed", p.ID, i)
 			}
@@ -106,7 +107,7 @@ func checkLegitimate(t *rapid.T, s *Space, c Case) {
 		if holds(step) {
 			held++
 		}
-		unjudged = unjudged || plan.Describe(step).Bound != ""
+		unjudged = unjudged || steps.Describe(step).Bound != ""
 	}
 	if unjudged || c.Faults() == 0 {
 		t.Fatalf("%s has no fault, or ends with one that no packets judge", p.ID)
@@ -140,10 +141,10 @@ func TestEveryPlanIsHealedJudgedAndFitForAFile(t *testing.T) {
 func TestEverySupportedFaultIsTriedBeforeAnyRandomPlan(t *testing.T) {
 	for _, impl := range load(t, "hostsubnet", "l2pop", "ovn", "neutron", "cni") {
 		s := NewSpace(impl, nil, plan.Size{}, 1)
-		for _, k := range s.kinds {
-			alone := func(r round) bool { return len(r.faults) == 1 && r.faults[0].kind == k }
+		for _, k := range s.moves {
+			alone := func(r round) bool { return len(r.faults) == 1 && r.faults[0].move == k }
 			if !slices.ContainsFunc(s.sequences, func(c sequence) bool { return slices.ContainsFunc(c.rounds, alone) }) {
-				t.Errorf("%s: %s is never tried by itself", impl, k.name)
+				t.Errorf("%s: %s is never tried by itself", impl, k.Name)
 			}
 		}
 	}
@@ -154,7 +155,7 @@ func TestVariantsCoverTheConditionsThatAScenarioCanBear(t *testing.T) {
 	for _, v := range NewSpace(load(t, "l2pop")[0], examples, plan.Size{}, 1).variants {
 		p := v.Plan()
 		layouts[p.ID] = append(layouts[p.ID], p.Lab.Layout)
-		waits[p.ID] = waits[p.ID] || slices.Contains(p.Steps, plan.Step(plan.Wait{For: time.Second}))
+		waits[p.ID] = waits[p.ID] || slices.Contains(p.Steps, steps.Step(steps.Wait{For: time.Second}))
 	}
 	emptyTarget := func(layout []int) bool { return layout[0] == 0 }
 	if !slices.ContainsFunc(layouts["a/held"], emptyTarget) || !waits["a/held"] {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // variant is an existing scenario under other conditions.
@@ -44,10 +45,10 @@ func (v variant) in(size plan.Size) (variant, bool) {
 	asked := v.scenario.Lab
 	size.Tenants, size.NamedByIP = max(size.Tenants, asked.Tenants), size.NamedByIP || asked.NamedByIP
 	v.lab = v.space.fit(size)
-	nodes, fewest, m := len(v.lab.Layout), slices.Min(v.lab.Layout), newModel(v.lab)
-	modest := !slices.ContainsFunc(slices.Concat(v.scenario.Setup, v.scenario.Steps), func(step plan.Step) bool {
-		paths := plan.PathsOf(step)
-		return !slices.Contains(tolerant, plan.Word(step)) || paths.From+paths.To+paths.Touching != "" || paths.Classes != nil
+	nodes, fewest, m := len(v.lab.Layout), slices.Min(v.lab.Layout), newSketch(v.lab)
+	modest := !slices.ContainsFunc(slices.Concat(v.scenario.Setup, v.scenario.Steps), func(step steps.Step) bool {
+		paths := steps.Describe(step).Paths
+		return !slices.Contains(tolerant, steps.Word(step)) || paths.From+paths.To+paths.Touching != "" || paths.Classes != nil
 	})
 	switch {
 	case asked.Layout != nil || asked.Target != "" || nodes < asked.Nodes || fewest < asked.Workloads:
@@ -99,36 +100,36 @@ func (v variant) Plan() plan.Plan {
 }
 
 // timed returns the steps, and for each the index of the scenario's step that it belongs to.
-func (v variant) timed() (steps []plan.Step, origins []int) {
+func (v variant) timed() (list []steps.Step, origins []int) {
 	for i, step := range v.scenario.Steps {
-		add := func(step plan.Step) { steps, origins = append(steps, step), append(origins, i) }
+		add := func(step steps.Step) { list, origins = append(list, step), append(origins, i) }
 		if i == 0 && v.delay > 0 {
-			add(plan.Wait{For: v.delay})
+			add(steps.Wait{For: v.delay})
 		}
 		switch s := step.(type) {
-		case plan.Heal, plan.Start, plan.Resume, plan.PowerOn, plan.MendConfig:
+		case steps.Heal, steps.Start, steps.Resume, steps.PowerOn, steps.MendConfig:
 			if v.hold > 0 && i < v.steps {
-				add(plan.Wait{For: v.hold})
+				add(steps.Wait{For: v.hold})
 			}
-		case plan.RestartOVS:
+		case steps.RestartOVS:
 			s.For += v.hold
 			step = s
-		case plan.Reboot:
+		case steps.Reboot:
 			s.For += v.hold
 			step = s
 		}
 		// A lab sends broadcasts only if its plan has this check.
-		if _, enables := step.(plan.NoLoop); i < v.steps || enables {
+		if _, enables := step.(steps.NoLoop); i < v.steps || enables {
 			add(step)
 		}
 	}
-	return steps, origins
+	return list, origins
 }
 
 // Faults counts the steps that restart the clock.
 func (v variant) Faults() (faults int) {
 	for _, step := range v.scenario.Steps[:v.steps] {
-		if plan.Describe(step).Bound != "" {
+		if steps.Describe(step).Bound != "" {
 			faults++
 		}
 	}
@@ -139,7 +140,7 @@ func (v variant) Faults() (faults int) {
 func (v variant) split(step int) (through, rest Case) {
 	_, origins := v.timed()
 	for i := origins[max(0, min(step, len(origins)-1))]; i < v.steps; i++ {
-		if word := plan.Word(v.scenario.Steps[i]); word == "converge" || word == "hitless" {
+		if word := steps.Word(v.scenario.Steps[i]); word == "converge" || word == "hitless" {
 			v.steps = i + 1
 		}
 	}

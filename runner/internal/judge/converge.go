@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,8 +10,6 @@ import (
 )
 
 const (
-	// resumeGrace is what a held connection gets beyond the length of the outage, because TCP backs off.
-	resumeGrace = time.Second
 	// blindAfter is the length of a stall in which a network could break and recover unseen.
 	blindAfter = 500 * time.Millisecond
 	// disturbAfter is the length of a stall from which losses around it may be the machine's doing.
@@ -19,11 +18,8 @@ const (
 
 func converge(h *history.History, c history.Check, f Finding) Finding {
 	up, down := tracks(h, c)
-	if f.Paths = len(up) + len(down); f.Paths == 0 {
-		if c.End <= c.Clock+c.Bound {
-			return f.open("there is no path to judge")
-		}
-		return f.with(reports.Error, "there is no path to judge")
+	if f.Paths, f.up = len(up)+len(down), len(up); f.Paths == 0 {
+		return f.with(reports.Error, "the check would judge nothing: it selects no path, or an active fault leaves each of them open")
 	}
 	r := recoveryOf(h, c, up)
 	longest := longestGap(up)
@@ -49,7 +45,13 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 		return unseen
 	}
 
-	settled := max(c.Clock, ready) + c.Settle
+	reconnected, away := reconnections(c)
+	settled := max(c.Clock, ready, reconnected) + c.Settle
+	if away != "" {
+		// At the bound, the paths decide.
+		settled = max(settled, c.Clock+c.Bound+withheld(h, c.Clock, c.Clock+c.Bound))
+		f.note = fmt.Sprintf("%s %s after %q, so only the paths were judged", away, c.Bound, c.Cause)
+	}
 	for _, t := range up {
 		if t.down() || t.lastGood < max(r.notBefore, settled) {
 			return f.open("%s has not been seen to work", describePath(h, t.index))
@@ -63,7 +65,7 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 	switch blind := longestStall(h, r.notAfter, max(settled, r.notAfter+c.Hold)); {
 	case r.notBefore > deadline:
 		return f.with(reports.Error, "converged %s after %q, past the bound of %s, but the machine was too busy for %s of that time",
-			round(r.estimate-c.Clock), c.Cause, c.Bound, round(lost(h, c.Clock, r.notBefore)))
+			round(r.estimate-c.Clock), c.Cause, c.Bound, round(withheld(h, c.Clock, r.notBefore)))
 	case r.notAfter > deadline:
 		return f.with(reports.Error, "converged between %s and %s after %q, too close to the bound of %s to tell",
 			round(r.notBefore-c.Clock), round(r.notAfter-c.Clock), c.Cause, c.Bound)
@@ -78,7 +80,7 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 func broken(h *history.History, c history.Check, f Finding, up []track, r recovery) (Finding, bool) {
 	deadline := c.Clock + c.Bound
 	// The implementation runs on the machine that stalled, so it gets that time back.
-	overdue := func(at, limit time.Duration) bool { return at > limit && at > limit+lost(h, c.Clock, at) }
+	overdue := func(at, limit time.Duration) bool { return at > limit && at > limit+withheld(h, c.Clock, at) }
 	blame := func(guilty func(track) bool) {
 		for _, t := range up {
 			if guilty(t) {
@@ -88,10 +90,28 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 		f.Details = pattern(h, up, f.Broken, c.Clock)
 	}
 
+	for _, d := range c.Earlier {
+		late := func(t track, past func(time.Duration) bool) bool {
+			return t.Kind != history.HeldTCP && listed(d.Paths, t.index) && slices.ContainsFunc(follow(h, t.index, d.Clock, c.End).gaps, func(g gap) bool {
+				return past(g.lastLost) && (g.began <= d.Clock+d.Bound || g.lastLost-g.began > h.Lab.Budget)
+			})
+		}
+		proved := func(t track) bool {
+			return late(t, func(at time.Duration) bool { return at > d.Clock+d.Bound+withheld(h, d.Clock, at) })
+		}
+		if slices.ContainsFunc(up, proved) {
+			blame(proved)
+			return f.with(reports.Fail, "%d of %d paths still down %s after %q", len(f.Broken), len(up), d.Bound, d.Cause), true
+		}
+		if slices.ContainsFunc(up, func(t track) bool { return late(t, func(at time.Duration) bool { return at > d.Clock+d.Bound }) }) {
+			f.Open = slices.ContainsFunc(up, track.down)
+			return f.with(reports.Error, "paths were down %s after %q, but the machine was too busy for a part of that time", d.Bound, d.Cause), true
+		}
+	}
 	if recovered, again, found := r.relapse(c); found {
 		blame(func(t track) bool { return t.lastLost >= again.began })
 		// A switch that is kept from running loses probes too. A break that outlasts that is real.
-		if busy := lost(h, again.lastGood, again.lasted+disturbAfter); busy >= disturbAfter && again.lasted-again.began-busy < disturbAfter {
+		if busy := withheld(h, again.lastGood, again.lasted+disturbAfter); busy >= disturbAfter && again.lasted-again.began-busy < disturbAfter {
 			f.Open = slices.ContainsFunc(up, track.down) && c.End < again.began+c.Bound
 			return f.with(reports.Error, "probes were lost %s after %q, while the machine was too busy to tell why", round(again.began-c.Clock), c.Cause), true
 		}
@@ -109,17 +129,17 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 	if slices.ContainsFunc(up, func(t track) bool { return t.down() && t.Kind != history.HeldTCP }) {
 		return f, false
 	}
+	backOff := backOffs(h, c, overdue)
 	stuck := func(t track) bool {
-		if t.Kind != history.HeldTCP || len(t.gaps) == 0 {
-			return false
-		}
-		outage := max(0, r.notAfter-t.gaps[len(t.gaps)-1].lastGood)
-		return overdue(t.lastLost, max(deadline, r.notAfter+outage+resumeGrace))
+		return t.Kind == history.HeldTCP && overdue(t.lastLost, deadline) && overdue(t.lastLost, backOff(t))
 	}
 	if slices.ContainsFunc(up, stuck) {
 		blame(func(t track) bool { return t.down() || stuck(t) })
-		return f.with(reports.Fail, "%d TCP connections that were open during %q did not resume, though new ones work",
-			len(f.Broken), c.Cause), true
+		f = f.with(reports.Fail, "%d TCP connections that were open during %q did not resume", len(f.Broken), c.Cause)
+		if slices.ContainsFunc(up, func(t track) bool { return t.Kind == history.NewTCP }) {
+			f.Reason += ", though new ones work"
+		}
+		return f, true
 	}
 	return f, false
 }

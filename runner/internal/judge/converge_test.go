@@ -66,11 +66,11 @@ func TestConverge(t *testing.T) {
 		}, reports.Error, "too busy"},
 		"late on a crowded machine": {func(w *world) {
 			udp(after(0, 8*time.Second))(w)
-			w.Crowding = []history.Crowding{{From: 0, To: time.Minute, Lost: 30 * time.Second}}
+			w.Crowding = []history.Crowding{{From: 0, To: time.Minute, Waited: 30 * time.Second}}
 		}, reports.Error, "too busy"},
 		"broken on a crowded machine": {func(w *world) {
 			udp(after(0, forEver))(w)
-			w.Crowding = []history.Crowding{{From: 0, To: time.Minute, Lost: 30 * time.Second}}
+			w.Crowding = []history.Crowding{{From: 0, To: time.Minute, Waited: 30 * time.Second}}
 		}, reports.Fail, "still down"},
 		"blind while holding": {func(w *world) {
 			udp()(w)

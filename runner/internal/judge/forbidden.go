@@ -48,7 +48,7 @@ func absence(h *history.History, c history.Check, f Finding, kind history.Kind, 
 	if found, ok := sighted(h, c.Since, c.End, c.Cause); ok && found.Invariant == c.Invariant {
 		return found
 	}
-	overdue := c.End > c.Clock+c.Bound+c.Settle+lost(h, c.Clock, c.End)
+	overdue := c.End > c.Clock+c.Bound+c.Settle+withheld(h, c.Clock, c.End)
 	for index := range h.Paths {
 		if p := &h.Paths[index]; p.Kind != kind || !p.OpenAt(c.End) || listed(c.Ignored, index) || listed(c.Down, index) {
 			continue

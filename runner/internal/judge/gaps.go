@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"sort"
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -11,6 +12,8 @@ import (
 type gap struct {
 	path                          int
 	lastGood, began, lasted, back time.Duration
+	// lastLost is when the last of its probes that never arrived was sent.
+	lastLost time.Duration
 	// transit is how long probes took before it. The first that was lost may have been that long on its way.
 	transit time.Duration
 	// open is set if the path had not come back when the watch ended.
@@ -31,6 +34,21 @@ func (g gap) length() (estimate, resolution time.Duration) {
 	return (least + most) / 2, (most - least) / 2
 }
 
+// outside returns what is left of a gap before and after an excuse.
+func (g gap) outside(e history.Excuse) (rest []gap) {
+	if g.began < e.From {
+		before := g
+		before.lasted, before.back = min(g.lasted, e.From), min(g.back, e.From)
+		rest = append(rest, before)
+	}
+	if e.Until != 0 && g.lasted > e.Until {
+		after := g
+		after.lastGood, after.began = max(g.lastGood, e.Until), max(g.began, e.Until)
+		rest = append(rest, after)
+	}
+	return rest
+}
+
 // track is what one path showed up to the end of a check.
 type track struct {
 	index int
@@ -43,6 +61,43 @@ type track struct {
 
 func (t track) down() bool { return t.lastLost > t.lastGood }
 
+// excuse takes out of the gaps the time that those of the path's excuses cover which stand.
+func (t *track) excuse(h *history.History, stands func(history.Excuse) bool) {
+	if len(t.gaps) == 0 {
+		return
+	}
+	for _, e := range h.ExcusesOf(t.index) {
+		if e.Until == e.From || !stands(e) {
+			continue
+		}
+		var rest []gap
+		for _, g := range t.gaps {
+			rest = append(rest, g.outside(e)...)
+		}
+		t.gaps = rest
+	}
+}
+
+const (
+	// retransmitAfter is the least time after which Linux sends a segment again. A connection that
+	// waited for no longer than oneRetransmission may have lost a single packet.
+	retransmitAfter   = 200 * time.Millisecond
+	oneRetransmission = 350 * time.Millisecond
+)
+
+// least is how long the network was down for certain. A held connection waits up to as long again for
+// its next try, and only the tries that failed prove anything.
+func (t track) least(g gap) time.Duration {
+	seen := g.lasted - g.began - g.transit
+	switch {
+	case t.Kind != history.HeldTCP:
+		return seen
+	case seen <= oneRetransmission:
+		return 0
+	}
+	return max(retransmitAfter, (seen-oneRetransmission)/2)
+}
+
 // follow reads a path's spans as they stood at end. What the history learned later changes nothing.
 func follow(h *history.History, index int, since, end time.Duration) track {
 	t := track{index: index, Path: &h.Paths[index]}
@@ -54,7 +109,12 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 		}
 		current = nil
 	}
-	for _, span := range t.Spans {
+	// What lies before the last delivered span that began by since bears on nothing.
+	first := sort.Search(len(t.Spans), func(i int) bool { return t.Spans[i].First > min(since, end) })
+	for first = max(0, first-1); first > 0 && t.Spans[first].Fate != history.Delivered; {
+		first--
+	}
+	for _, span := range t.Spans[first:] {
 		if span.First > end {
 			break
 		}
@@ -66,11 +126,17 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 		}
 		switch last := min(span.Last, end); span.Fate {
 		case history.Lost:
-			current.lasted, current.lossless, t.lastLost = last, false, last
+			current.lasted, current.lastLost, current.lossless, t.lastLost = last, last, false, last
 		case history.Late:
-			// It waited somewhere for the path to come back, and so tells when that was.
-			current.lasted = span.Arrived
-			finish(span.Arrived)
+			// It waited somewhere for the path to come back, and so tells when that was. But a new
+			// connection waits for TCP's timer, and shows only that a packet was lost when it was made.
+			if t.Kind == history.NewTCP {
+				current.lasted = span.First
+				finish(span.First + h.Lab.Period)
+			} else {
+				current.lasted = span.Arrived
+				finish(span.Arrived)
+			}
 			t.lastGood = last
 		default:
 			if current != nil {
@@ -90,7 +156,7 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 func tracks(h *history.History, c history.Check) (up, down []track) {
 	for index := range h.Paths {
 		p := &h.Paths[index]
-		if listed(c.Ignored, index) || !p.OpenAt(c.End) || p.Kind == history.Denied || p.Kind == history.Broadcast {
+		if listed(c.Ignored, index) || !p.OpenAt(c.End) || !p.Kind.Arrives() {
 			continue
 		}
 		if listed(c.Down, index) {

@@ -1,40 +1,159 @@
 package judge
 
 import (
+	"fmt"
+	"slices"
+	"time"
+
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
 )
 
-// hitless judges the gaps of a time in which a check of converge has already watched every path.
-func hitless(h *history.History, c history.Check, f Finding) Finding {
-	up, _ := tracks(h, c)
-	if f.Paths = len(up); f.Paths == 0 {
-		return f.with(reports.Error, "there is no path to judge")
-	}
-	worst := longestGap(up)
-	length, resolution := worst.length()
-	f.OutageMS, f.ResolutionMS = ms(length), ms(max(resolution, h.Lab.Period, hidden(h, c, length)))
+// gapJudge holds every path to a budget whenever nothing excuses it. It goes through each path's
+// probes once: up to a check that asks for the path, and at last up to the end.
+type gapJudge struct {
+	h *history.History
+	// segments counts those that it has entered. judged holds how far past the start of the latest a path has been judged.
+	segments int
+	judged   map[int]time.Duration
+}
 
-	// A gap is proved by what is left of it without the time that the machine kept from the implementation.
-	proved := func(g gap) bool { return !g.first && g.lasted-g.began-g.transit-lost(h, g.began, g.lasted) > c.Bound }
-	for _, t := range up {
-		for _, g := range t.gaps {
-			if t.Kind != history.HeldTCP && proved(g) {
-				f.Broken = append(f.Broken, t.index)
-				break
-			}
+// enter moves on to the segments that a step has begun.
+func (g *gapJudge) enter(step int) {
+	for g.segments < len(g.h.Segments) && g.h.Segments[g.segments].Step <= step {
+		g.segments, g.judged = g.segments+1, map[int]time.Duration{}
+	}
+}
+
+// take follows the paths that a check answers for, each from where it was left or, if that is later,
+// from since. Those that have been closed meanwhile are among them.
+func (g *gapJudge) take(c history.Check, since time.Duration) (tracks []track, earliest time.Duration) {
+	earliest = since
+	for index := range g.h.Paths {
+		p, from := &g.h.Paths[index], since
+		if !p.Kind.Arrives() || p.Kind == history.HeldTCP && !c.NamesHeld || listed(c.Ignored, index) || listed(c.Down, index) {
+			continue
+		}
+		if g.segments > 0 {
+			from = min(since, max(g.h.Segments[g.segments-1].From, g.judged[index]))
+			g.judged[index] = c.End
+		}
+		if p.Opened <= c.End && (p.Closed == 0 || p.Closed > from) {
+			tracks, earliest = append(tracks, follow(g.h, index, from, c.End)), min(earliest, from)
 		}
 	}
+	return tracks, earliest
+}
+
+// unexcused judges the gaps that no step could excuse, up to the end of a check. Only lost probes
+// prove one: a busy machine holds probes up anywhere.
+func (g *gapJudge) unexcused(behind history.Check) Finding {
+	h := g.h
+	c := history.Check{
+		Step: behind.Step, Invariant: history.Hitless, Clock: behind.Clock, Cause: behind.Cause, End: behind.End,
+		Bound: h.Lab.Budget, Declared: h.Lab.Budget, Down: behind.Down, Ignored: behind.Ignored, Rotation: behind.Rotation,
+	}
+	var tracks []track
+	if g.segments > 0 {
+		tracks, c.Since = g.take(c, c.End)
+	}
+	for i := range tracks {
+		t := &tracks[i]
+		t.gaps = slices.DeleteFunc(t.gaps, func(g gap) bool { return g.lossless })
+		for n := range t.gaps {
+			t.gaps[n].lasted = t.gaps[n].lastLost
+		}
+		t.excuse(h, func(history.Excuse) bool { return true })
+	}
+	f, worst := weigh(h, c, tracks)
+	length, _ := worst.length()
 	switch stall := longestStall(h, c.Since, c.End); {
-	case len(f.Broken) > 0 && !overflowed(h, c.Since, c.End):
-		f.Details = pattern(h, up, f.Broken, c.Clock)
-		return f.with(reports.Fail, "a gap of %s during %q, where %s is allowed", round(length), c.Cause, c.Bound)
-	case length > c.Bound:
-		return f.with(reports.Error, "a gap of %s during %q, too close to the budget of %s to tell on a machine this busy",
-			round(length), c.Cause, c.Bound)
-	case stall > c.Bound:
-		return f.with(reports.Error, "the harness stalled for %s, in which a gap of more than %s could have hidden", round(stall), c.Bound)
+	case f.Verdict == reports.Fail:
+		return f.with(reports.Fail, "a gap of %s after %q, on paths that no step may disturb, where %s is allowed", round(length), f.Check.Cause, c.Bound)
+	case slices.ContainsFunc(tracks, func(t track) bool {
+		return slices.ContainsFunc(t.gaps, func(g gap) bool { return t.least(g) > c.Bound })
+	}):
+		return f.with(reports.Error, "a gap of %s after %q, while the machine was too busy to tell why", round(length), f.Check.Cause)
+	case len(tracks) > 0 && stall >= max(blindAfter, c.Bound):
+		return f.with(reports.Error, "the harness stalled for %s, in which a gap could have hidden", round(stall))
 	}
 	f.Verdict = reports.Pass
 	return f
+}
+
+// stated judges a check of hitless, over a time in which one of converge has already watched every
+// path. It withdraws the excuses of the steps that it judges, but for those that are firm.
+func (g *gapJudge) stated(c history.Check) Finding {
+	h := g.h
+	tracks, _ := g.take(c, c.Since)
+	if !slices.ContainsFunc(tracks, func(t track) bool { return t.OpenAt(c.End) }) {
+		return about(c).with(reports.Error, "hitless would judge nothing: an active fault prevents each of its paths")
+	}
+	seen := longestGap(tracks)
+	for i := range tracks {
+		t := &tracks[i]
+		t.excuse(h, func(e history.Excuse) bool {
+			by := h.Steps[e.Step]
+			return e.Firm || !t.OpenAt(c.End) || by.End != 0 && by.End < c.Since
+		})
+	}
+	f, worst := weigh(h, c, tracks)
+	length, _ := worst.length()
+	if whole, _ := seen.length(); whole > c.Bound && length <= c.Bound {
+		f.note = fmt.Sprintf("of a gap of %s during %q, hitless judged %s: no implementation could help the rest, or an earlier step excuses it",
+			round(whole), cause(h, seen.began, c), round(length))
+	}
+	stall, spacing := longestStall(h, c.Since, c.End), max(c.Sampled, hidden(h, c, 0))
+	switch {
+	case f.Verdict == reports.Fail:
+		return f.with(reports.Fail, "a gap of %s during %q, where %s is allowed", round(length), f.Check.Cause, c.Bound)
+	case length > c.Bound || len(f.Broken) > 0:
+		return f.with(reports.Error, "a gap of %s during %q, too close to the budget of %s to tell", round(length), f.Check.Cause, c.Bound)
+	case stall > c.Bound:
+		return f.with(reports.Error, "the harness stalled for %s, in which a gap of more than %s could have hidden", round(stall), c.Bound)
+	case spacing > c.Bound:
+		return f.with(reports.Error, "probes were %s apart, so a gap of more than %s could have hidden", round(spacing), c.Bound)
+	}
+	f.Verdict = reports.Pass
+	return f
+}
+
+// weigh measures the gaps against the check's bound. The verdict is Fail if one is proved, and else empty.
+func weigh(h *history.History, c history.Check, tracks []track) (f Finding, worst gap) {
+	f = about(c)
+	f.Paths = len(tracks)
+	var longest time.Duration
+	for _, t := range tracks {
+		// A gap is proved by what is left of it without the time that the machine kept from the implementation.
+		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool { return t.least(g)-withheld(h, g.began, g.lasted) <= c.Bound })
+		if len(proved) > 0 {
+			f.Broken = append(f.Broken, t.index)
+		} else if t.Kind == history.HeldTCP {
+			continue // the rest may be TCP's own waiting
+		}
+		for _, g := range t.gaps {
+			if length, _ := g.length(); length > longest {
+				worst, longest = g, length
+			}
+		}
+	}
+	length, resolution := worst.length()
+	f.OutageMS, f.ResolutionMS = ms(length), ms(max(resolution, h.Lab.Period, c.Sampled, hidden(h, c, length)))
+	if length > c.Bound || len(f.Broken) > 0 {
+		f.Check.Cause = cause(h, worst.began, c)
+	}
+	if len(f.Broken) > 0 && !overflowed(h, c.Since, c.End) {
+		f.Verdict, f.Details = reports.Fail, pattern(h, tracks, f.Broken, c.Clock)
+	}
+	return f, worst
+}
+
+// cause describes the latest step that had begun to act when a probe sent at that moment was lost.
+func cause(h *history.History, at time.Duration, c history.Check) string {
+	for _, step := range slices.Backward(h.Steps) {
+		if step.Acted > 0 && step.Start <= at+h.Lab.Period {
+			return step.Text
+		}
+	}
+	return c.Cause
 }

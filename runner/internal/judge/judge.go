@@ -1,217 +1,155 @@
-// Package judge gives verdicts. It is a pure function of a history, and nothing else gives any.
+// Package judge gives verdicts. They are a pure function of a history, and nothing else gives any.
 package judge
 
 import (
 	"cmp"
-	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
 )
 
-// Finding is the judgement of one check or step.
-type Finding struct {
-	Verdict   reports.Verdict
-	Invariant history.Invariant
-	Reason    string
-	Details   []string
-	// Open is set if watching for longer could still settle it. Verdict is then Error, unless only a time is missing.
-	Open bool
-	reports.Times
-	// Paths counts the paths that were judged, and Broken indexes those that failed.
-	Paths  int
-	Broken []int
+// Judge reads a history as it grows, and takes each step once. When it reads makes no difference.
+type Judge struct {
+	h *history.History
+	// steps and checks count those that it has taken.
+	steps, checks int
+	baselined     bool
+	// cause describes the latest step that acted.
+	cause string
+	gaps  gapJudge
+	// findings holds one for each check, and one for each gap that went wrong outside any.
+	findings []Finding
+	// verdict is the first finding that went wrong or, once the history is concluded, the one that decides.
+	verdict Finding
 }
 
-func (f Finding) with(verdict reports.Verdict, format string, args ...any) Finding {
-	f.Verdict, f.Reason = verdict, fmt.Sprintf(format, args...)
-	return f
+// New returns a judge that has read nothing.
+func New(h *history.History) *Judge { return &Judge{h: h, gaps: gapJudge{h: h}} }
+
+// Whole judges a history that has ended.
+func Whole(h *history.History) Finding { return New(h).Conclude() }
+
+// Advance takes the steps that have ended since the last call. It returns the first finding of the
+// run that went wrong, or else a pass.
+func (j *Judge) Advance() Finding {
+	for j.steps < len(j.h.Steps) && j.h.Steps[j.steps].End != 0 {
+		j.take()
+	}
+	if j.verdict.Verdict == "" {
+		return Finding{Verdict: reports.Pass}
+	}
+	return j.verdict
 }
 
-func (f Finding) open(format string, args ...any) Finding {
-	f.Open = true
-	return f.with(reports.Error, "the watch ended too early: "+format, args...)
+func (j *Judge) decide(f Finding) {
+	if j.verdict.Verdict == "" && f.wrong() {
+		j.verdict = f
+	}
 }
 
-// Check judges one check.
-func Check(h *history.History, c history.Check) Finding {
-	f := Finding{Invariant: c.Invariant, Times: reports.Times{BoundMS: ms(c.Bound)}}
-	switch c.Invariant {
-	case history.Converge:
-		f = timeLateRecovery(h, c, converge(h, c, f))
-	case history.Hitless:
-		f = hitless(h, c, f)
-	case history.Isolate:
-		f = isolate(h, c, f)
-	case history.NoLoop:
-		f = noloop(h, c, f)
-	case history.Unique, history.Match:
-		f = state(h, c, f)
-	default:
-		f = f.with(reports.Error, "this build cannot judge the invariant %q", c.Invariant)
+func (j *Judge) take() {
+	h, step := j.h, j.h.Steps[j.steps]
+	if j.steps++; step.Acted > 0 || j.steps == 1 {
+		j.cause = step.Text
 	}
-	if c.Baseline && f.Verdict != reports.Pass {
-		// Without a network that works, a fault proves nothing.
-		f = f.with(reports.Error, "baseline: %s", f.Reason)
+	until := time.Duration(math.MaxInt64)
+	if j.steps < len(h.Steps) {
+		until = h.Steps[j.steps].Start
 	}
-	return f
+	j.sightings(step.Index, until)
+	baselined, first := j.baselined, j.checks
+	for j.checks < len(h.Checks) && h.Checks[j.checks].Step <= step.Index {
+		j.checks++
+	}
+	checks := h.Checks[first:j.checks]
+	for _, c := range checks {
+		j.check(c, slices.ContainsFunc(checks, func(c history.Check) bool { return c.Invariant == history.Hitless }))
+	}
+	if step.Problem != nil || step.End == 0 {
+		j.decide(problem(h, step, baselined))
+	}
+	j.gaps.enter(step.Index)
 }
 
-// timeLateRecovery adds to a failure when the network did recover, if that was within the ceiling.
-func timeLateRecovery(h *history.History, c history.Check, f Finding) Finding {
-	if f.Verdict != reports.Fail || c.Ceiling <= c.Bound {
-		return f
-	}
-	c.Bound = c.Ceiling
-	late := converge(h, c, Finding{})
-	if f.Open = late.Open; late.Verdict == reports.Pass {
-		f.ConvergedMS, f.OutageMS = late.ConvergedMS, late.OutageMS
-	}
-	return f
-}
-
-// Step judges a step and its checks. If none went wrong, it returns the last one's finding.
-func Step(h *history.History, index int) Finding {
-	if f, found := sightedDuring(h, index); found {
-		return f
-	}
-	f := Finding{Verdict: reports.Pass}
-	for _, c := range h.Checks {
-		if c.Step == index {
-			if f = Check(h, c); f.Verdict != reports.Pass {
-				return f
-			}
+// sightings finds packets that should not have arrived. One that was collected only after its step
+// had ended is found with the next.
+func (j *Judge) sightings(step int, until time.Duration) {
+	if f, found := sighted(j.h, 0, until, j.cause); found {
+		if f.Step = step; !j.baselined {
+			f = f.with(reports.Error, "baseline: %s", f.Reason)
 		}
+		j.decide(f)
 	}
-	if step := h.Steps[index]; step.Problem != nil || step.End == 0 {
-		return problem(h, step)
-	}
-	return f
 }
 
-func sightedDuring(h *history.History, index int) (Finding, bool) {
-	until, cause := time.Duration(math.MaxInt64), h.Steps[0].Text
-	if index+1 < len(h.Steps) {
-		until = h.Steps[index+1].Start
+// check judges a check and, if that is one of converge, the gaps that lie behind it. stated is set if
+// a check of hitless is to do that.
+func (j *Judge) check(c history.Check, stated bool) {
+	var f Finding
+	if c.Invariant == history.Hitless {
+		f = j.gaps.stated(c)
+	} else {
+		f = Check(j.h, c)
 	}
-	for _, step := range h.Steps[:index+1] {
-		if step.Acted > 0 {
-			cause = step.Text
-		}
+	j.findings, j.baselined = append(j.findings, f), j.baselined || c.Baseline
+	if j.decide(f); c.Invariant == history.Converge && f.up > 0 && !c.Baseline && !stated {
+		j.unexcused(c)
 	}
-	// One that was collected only after its step had ended is found by the next.
-	f, found := sighted(h, 0, until, cause)
-	if found && !baselined(h, index) {
-		f = f.with(reports.Error, "baseline: %s", f.Reason)
-	}
-	return f, found
 }
 
-func problem(h *history.History, step history.Step) Finding {
+func (j *Judge) unexcused(c history.Check) {
+	if j.verdict.Verdict != "" {
+		return
+	}
+	if f := j.gaps.unexcused(c); f.wrong() {
+		j.findings, j.verdict = append(j.findings, f), f
+	}
+}
+
+func problem(h *history.History, step history.Step, baselined bool) Finding {
+	f := Finding{Step: step.Index}
 	if step.Problem == nil {
 		cause := "the sandbox ended"
 		if h.End != nil {
 			cause = cmp.Or(h.End.Aborted, cause)
 		}
-		return Finding{}.with(reports.Error, "%s, during %q", cause, step.Text)
+		return f.with(reports.Error, "%s, during %q", cause, step.Text)
 	}
 	p := step.Problem
-	f := Finding{Invariant: p.Invariant, Details: p.Log}
-	lost := lost(h, step.Start, step.End)
+	f.Invariant, f.Details = p.Invariant, p.Log
+	busy := withheld(h, step.Start, step.End)
 	switch {
-	case p.Invariant == "" || !baselined(h, step.Index):
+	case p.Unused:
+		return f.with(reports.Skip, "%s would prove nothing: %s", step.Text, p.Text)
+	case p.Invariant == "" || !baselined:
 		return f.with(reports.Error, "%s: %s", step.Text, p.Text)
-	case p.TimedOut && lost > (step.End-step.Start)/4:
-		return f.with(reports.Error, "%s: %s, but the machine was too busy for %s of that time", step.Text, p.Text, round(lost))
+	case p.TimedOut && busy > (step.End-step.Start)/4:
+		return f.with(reports.Error, "%s: %s, but the machine was too busy for %s of that time", step.Text, p.Text, round(busy))
 	}
 	return f.with(reports.Fail, "%s: %s", step.Text, p.Text)
 }
 
-func baselined(h *history.History, step int) bool {
-	for _, c := range h.Checks {
-		if c.Baseline && c.Step < step {
-			return true
+// Conclude takes the rest of a history that will not grow. It returns the finding that decides the
+// verdict: the first that went wrong, or else the check that came closest to its bound.
+func (j *Judge) Conclude() Finding {
+	h := j.h
+	for j.steps < len(h.Steps) {
+		j.take()
+	}
+	last := max(0, j.steps-1)
+	j.sightings(last, math.MaxInt64)
+	if h.End != nil && h.End.Aborted == "" {
+		j.unexcused(history.Check{Step: last, End: h.End.At, Cause: j.cause})
+	}
+	if j.verdict.Verdict == "" {
+		if why := j.incomplete(); why != "" {
+			j.verdict = Finding{Step: last}.with(reports.Error, "%s", why)
+		} else {
+			j.verdict = j.closest()
 		}
 	}
-	return false
-}
-
-// Worst judges a whole history. It returns the finding that decides the verdict: the first that is
-// no pass, or else the check that came closest to its bound.
-func Worst(h *history.History) Finding {
-	for index := range h.Steps {
-		if f := Step(h, index); f.Verdict != reports.Pass {
-			return f
-		}
-	}
-	switch {
-	case h.End == nil:
-		return Finding{}.with(reports.Error, "the history has no end")
-	case h.End.Aborted != "":
-		return Finding{}.with(reports.Error, "%s", h.End.Aborted)
-	}
-	worst, judged := Finding{}, -1
-	for _, c := range h.Checks {
-		f := Check(h, c)
-		if f.Paths > 0 {
-			judged = c.Step
-		}
-		if c.Baseline || c.Invariant != history.Converge && c.Invariant != history.Hitless {
-			continue
-		}
-		outage := max(f.OutageMS, worst.OutageMS)
-		if worst.Verdict == "" || f.used() > worst.used() {
-			worst = f
-		}
-		worst.OutageMS = outage
-	}
-	for _, step := range h.Steps {
-		if step.Acted > 0 && step.Index > judged {
-			return Finding{}.with(reports.Error, "no check sent packets after %q, so nothing is proved", step.Text)
-		}
-	}
-	if judged < 0 {
-		return Finding{}.with(reports.Error, "no check sent packets, so nothing is proved")
-	}
-	worst.Verdict, worst.Invariant = reports.Pass, ""
-	return worst
-}
-
-// used is the share of its bound that a check took.
-func (f Finding) used() float64 {
-	if f.Invariant == history.Hitless {
-		return f.OutageMS / f.BoundMS
-	}
-	return f.ConvergedMS / f.BoundMS
-}
-
-// Run fills in everything of a run that its history decides.
-func Run(h *history.History, run *reports.Run) {
-	worst := Worst(h)
-	run.Verdict, run.Reason, run.Details, run.Times = worst.Verdict, worst.Reason, worst.Details, worst.Times
-	run.Invariant, run.LabUpMS = "", ms(h.Lab.Up)
-	if worst.Verdict == reports.Fail {
-		run.Invariant = worst.Invariant
-	}
-	run.Checks, run.Loosened, run.Notes = []reports.Check{}, loosened(h), notes(h)
-	for _, c := range h.Checks {
-		f := Check(h, c)
-		run.Checks = append(run.Checks, reports.Check{
-			Step: c.Step, Invariant: c.Invariant, Baseline: c.Baseline, After: c.Cause,
-			Verdict: f.Verdict, Reason: f.Reason, Times: f.Times, Paths: f.Paths,
-		})
-	}
-}
-
-func ms(d time.Duration) float64 {
-	return float64(d.Round(100*time.Microsecond)) / float64(time.Millisecond)
-}
-
-func round(d time.Duration) time.Duration {
-	if d >= time.Second {
-		return d.Round(10 * time.Millisecond)
-	}
-	return d.Round(time.Millisecond)
+	return j.verdict
 }

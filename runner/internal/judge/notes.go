@@ -26,6 +26,7 @@ func loosened(h *history.History) (lines []string) {
 // notes tells what a reader must know beside the verdict. Above all, a service that crashed by itself
 // and was respawned may have healed the network by accident.
 func notes(h *history.History) (lines []string) {
+	lines = slices.Clone(h.Notes)
 	for _, step := range h.Steps {
 		if step.Note != "" {
 			lines = append(lines, step.Note)

@@ -6,13 +6,13 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 )
 
-// lost is the time between from and to that the machine kept from the implementation: the stalls, and
+// withheld is the time between from and to that the machine kept from the implementation: the stalls, and
 // the share that went to other programs. A failure counts only once that time has been given back.
-func lost(h *history.History, from, to time.Duration) time.Duration {
+func withheld(h *history.History, from, to time.Duration) time.Duration {
 	total := stalled(h, from, to)
 	for _, c := range h.Crowding {
 		if overlap := min(c.To, to) - max(c.From, from); overlap > 0 {
-			total += time.Duration(float64(c.Lost) * float64(overlap) / float64(c.To-c.From))
+			total += time.Duration(float64(c.Waited) * float64(overlap) / float64(c.To-c.From))
 		}
 	}
 	return min(total, max(0, to-from))

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -51,11 +52,21 @@ func services(h *history.History, c history.Check, f Finding) (ready time.Durati
 			return 0, f.with(verdict, "after %q, %s", c.Cause, event.Detail)
 		case event.What == history.Ready:
 			ready = max(ready, event.At)
-		case c.End > c.Clock+patience+lost(h, c.Clock, c.End):
+		case c.End > c.Clock+patience+withheld(h, c.Clock, c.End):
 			return 0, f.with(verdict, "%s on %s is not ready %s after %q", event.Service, event.Host, patience, c.Cause)
 		default:
 			trouble = f.open("%s on %s is not ready", event.Service, event.Host)
 		}
 	}
 	return ready, trouble
+}
+
+// reconnections returns when the last service had its control connection again, and names one that has not.
+func reconnections(c history.Check) (last time.Duration, away string) {
+	for _, r := range c.Reconnections {
+		if last = max(last, r.At); r.At == 0 {
+			away = fmt.Sprintf("%s on %s had not reconnected to %s", r.Service, r.Host, r.To)
+		}
+	}
+	return last, away
 }

@@ -23,7 +23,7 @@ func state(h *history.History, c history.Check, f Finding) Finding {
 		return f.open("the state was not read")
 	}
 	violations, unread := Violations(c.Invariant, s)
-	overdue := s.At > c.Clock+c.Bound+lost(h, c.Clock, s.At)
+	overdue := s.At > c.Clock+c.Bound+withheld(h, c.Clock, s.At)
 	switch {
 	case len(violations) == 0 && unread == "" && c.Unsettled > 0 && s.At > c.Clock+c.Bound:
 		return f.with(reports.Error, "the state came right between %s and %s after %q, which does not show that it met the bound of %s",

@@ -1,17 +1,14 @@
-// Package plan is the vocabulary of scenarios. A step, checks included, is a plain value, so a
-// scenario can be recorded, stored, edited and replayed.
+// Package plan is a scenario as data, so that it can be recorded, stored, edited and replayed.
 package plan
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 	"github.com/reconverge/reconverge/topology"
 )
 
@@ -30,8 +27,8 @@ type Plan struct {
 	// Bounds take the place of the manifest's, by kind of fault.
 	Bounds map[string]time.Duration
 	// Setup is carried out before the baseline, and Steps after it.
-	Setup []Step
-	Steps []Step
+	Setup []steps.Step
+	Steps []steps.Step
 	// Source is the path of the file that it was read from, if any.
 	Source string
 }
@@ -69,55 +66,6 @@ const (
 	DockerRuntime Runtime = "docker"
 )
 
-// Step is something that a scenario does to the lab, or asks about it.
-type Step interface{ about() About }
-
-// About is what can be said of a step without running it.
-type About struct {
-	// Text describes it. {on} stands for its hosts, and any other {word} for the link with that role.
-	Text string
-	// On is what it aims at, if Aimed.
-	On    Hosts
-	Aimed bool
-	// Bound is the kind of fault whose bound applies after it, or "" if it is no fault.
-	Bound string
-	Needs []fixtures.Need
-	// Check marks a step that only watches.
-	Check bool
-}
-
-// Describe tells what a step is about.
-func Describe(step Step) About { return step.about() }
-
-func aimed(on Hosts, bound, text string, needs ...fixtures.Need) About {
-	return About{Text: text, On: on, Aimed: true, Bound: bound, Needs: needs}
-}
-
-// Hosts selects hosts by a list, separated by commas, of ids (node-2), groups (control, node) and
-// the words below. The empty value is Target.
-type Hosts string
-
-// The words that follow the lab's conditions.
-const (
-	// Target is the node that the scenario aims at.
-	Target Hosts = "target"
-	// Peer is the node after the target, and Others is every node but the target.
-	Peer   Hosts = "peer"
-	Others Hosts = "others"
-	// Newest is the node that was added last.
-	Newest Hosts = "newest"
-)
-
-// LinkRole matches a {word} that stands for the link to which the manifest gives that role.
-var LinkRole = regexp.MustCompile(`\{([a-z][a-z-]*)\}`)
-
-func linkNeeds(text string) (needs []fixtures.Need) {
-	for _, match := range LinkRole.FindAllStringSubmatch(text, -1) {
-		needs = append(needs, fixtures.Need("link:"+match[1]))
-	}
-	return needs
-}
-
 // Lacking lists what the implementation's manifest must gain before the plan can run on it.
 func (p *Plan) Lacking(impl *fixtures.Implementation) (lacking []string) {
 	needs := slices.Clone(p.Needs)
@@ -125,7 +73,7 @@ func (p *Plan) Lacking(impl *fixtures.Implementation) (lacking []string) {
 		needs = append(needs, "tenants")
 	}
 	for _, step := range slices.Concat(p.Setup, p.Steps) {
-		needs = append(needs, step.about().Needs...)
+		needs = append(needs, steps.Describe(step).Needs...)
 	}
 	for _, need := range needs {
 		if add := impl.Lacks(need); add != "" && !slices.Contains(lacking, add) {
@@ -146,45 +94,21 @@ func (p *Plan) Datapath() topology.Datapath {
 	return topology.Userspace
 }
 
-// vocabulary holds the zero value of each step, by its word in a scenario file.
-var vocabulary = map[string]Step{}
-
-// words holds the word for each type of step.
-var words = map[reflect.Type]string{}
-
-func define(steps map[string]Step) {
-	for word, step := range steps {
-		vocabulary[word], words[reflect.TypeOf(step)] = step, word
-	}
+// NeedsDocker reports whether the plan has a step on a container engine.
+func (p *Plan) NeedsDocker() bool {
+	return slices.ContainsFunc(slices.Concat(p.Setup, p.Steps), func(step steps.Step) bool { return steps.Describe(step).Docker })
 }
 
-// Vocabulary returns the zero value of each step, by its word.
-func Vocabulary() map[string]Step { return maps.Clone(vocabulary) }
-
-// Word is a step's name in a scenario file.
-func Word(step Step) string { return words[reflect.TypeOf(step)] }
-
-// Envelope carries a step as JSON.
-type Envelope struct{ Step Step }
-
-// MarshalJSON writes {word: fields}.
-func (e Envelope) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string]Step{Word(e.Step): e.Step})
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (e *Envelope) UnmarshalJSON(data []byte) error {
-	var tagged map[string]json.RawMessage
-	if err := json.Unmarshal(data, &tagged); err != nil {
-		return err
-	}
-	for word, fields := range tagged {
-		if zero, ok := vocabulary[word]; ok {
-			step := reflect.New(reflect.TypeOf(zero))
-			err := json.Unmarshal(fields, step.Interface())
-			e.Step = step.Elem().Interface().(Step)
-			return err
+// Unproved finds the last step that no check of arriving packets follows, and says so. Its index is -1 if the
+// plan has neither such a step nor such a check. The error is nil if a pass would prove something.
+func (p *Plan) Unproved() (index int, err error) {
+	for i, step := range slices.Backward(p.Steps) {
+		_, heals := step.(steps.Heal)
+		if about := steps.Describe(step); about.Arrivals {
+			return 0, nil
+		} else if about.Bound != "" || heals {
+			return i, fmt.Errorf("no check sends packets after %s, so nothing would be proved", steps.Word(step))
 		}
 	}
-	return fmt.Errorf("not a step: %s", data)
+	return -1, errors.New("no check sends packets, so nothing would be proved")
 }

@@ -16,9 +16,10 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/diagnose"
 	"github.com/reconverge/reconverge/runner/internal/engine"
-	"github.com/reconverge/reconverge/runner/internal/judge"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/runner/internal/session"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // Scenario is a plan, and for one written in Go the function that it was recorded from.
@@ -31,11 +32,12 @@ type Scenario struct {
 // validate holds a scenario that was written in Go to the rules of a file.
 func (s *Scenario) validate() error {
 	for _, step := range slices.Concat(s.Setup, s.Steps) {
-		if err := plan.Validate(step); err != nil {
-			return fmt.Errorf("the scenario's step %s: %w", plan.Word(step), err)
+		if err := steps.Validate(step); err != nil {
+			return fmt.Errorf("the scenario's step %s: %w", steps.Word(step), err)
 		}
 	}
-	return nil
+	_, err := s.Unproved()
+	return err
 }
 
 // Job is a scenario on an implementation under conditions.
@@ -66,7 +68,7 @@ func Conditions(scenario, asked plan.Size, seed int64) history.Conditions {
 	if len(scenario.Layout) == c.Nodes && asked.Workloads == 0 {
 		c.Layout = scenario.Layout
 	}
-	c.Target = cmp.Or(scenario.Target, fmt.Sprintf("%s-%d", fixtures.NodeGroup, uint64(seed-1)%uint64(c.Nodes)+1))
+	c.Target = cmp.Or(scenario.Target, selector.NodeID(int(uint64(seed-1)%uint64(c.Nodes))+1))
 	return c
 }
 
@@ -147,7 +149,7 @@ func (j *Job) run(ctx context.Context, observer session.Observer, keep bool) (re
 	}
 	setup := engine.Setup{
 		Impl: j.Impl, Conditions: j.Conditions, Settings: j.Settings,
-		Bounds: j.Scenario.Bounds, Prepare: envelop(j.Scenario.Setup), Steps: envelop(j.Scenario.Steps),
+		Bounds: j.Scenario.Bounds, Prepare: j.Scenario.Setup, Steps: j.Scenario.Steps,
 	}
 	began := time.Now()
 	lab := session.Start(ctx, setup, observer)
@@ -157,12 +159,11 @@ func (j *Job) run(ctx context.Context, observer session.Observer, keep bool) (re
 			observer.Log(history.LogLine{At: h.End.At, Host: "lab", Service: "sandbox", Text: []byte(strings.TrimSuffix(line, "\n"))})
 		}
 	}
-	if !keep || !lab.Alive() || judge.Worst(h).Verdict == reports.Pass {
+	run.Diagnosis = diagnose.Causes(h, lab.Judge().Fill(&run))
+	if !keep || !lab.Alive() || run.Verdict == reports.Pass || run.Verdict == reports.Skip {
 		lab.Destroy()
 		lab = nil
 	}
-	judge.Run(h, &run)
-	run.Diagnosis = diagnose.Causes(h)
 	if run.Verdict == reports.Error && h.Lab.Up == 0 && ctx.Err() == nil {
 		run.Details = slices.Concat(run.Details, obstacles())
 	}
@@ -190,11 +191,4 @@ func (j *Job) play(ctx context.Context, lab *session.Session) (aborted string) {
 	}()
 	j.Scenario.Play(ctx, lab)
 	return ""
-}
-
-func envelop(steps []plan.Step) (envelopes []plan.Envelope) {
-	for _, step := range steps {
-		envelopes = append(envelopes, plan.Envelope{Step: step})
-	}
-	return envelopes
 }

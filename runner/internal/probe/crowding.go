@@ -39,10 +39,10 @@ func (c *crowding) sample(now time.Duration) {
 	slowdown := min(float64(runnable-1)/float64(runtime.NumCPU()), maxSlowdown)
 	c.slowdown += (slowdown - c.slowdown) / 16
 	if slowdown > 1 {
-		c.current.Lost += time.Duration(float64(min(now-c.current.To, Period)) * (1 - 1/slowdown))
+		c.current.Waited += time.Duration(float64(min(now-c.current.To, Period)) * (1 - 1/slowdown))
 	}
 	if c.current.To = now; now-c.current.From >= crowdingStep {
-		if c.current.Lost > 0 || c.current.Spacing > 0 {
+		if c.current.Waited > 0 || c.current.Spacing > 0 {
 			c.news = append(c.news, c.current)
 		}
 		c.current = history.Crowding{From: now, To: now}

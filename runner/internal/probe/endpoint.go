@@ -59,7 +59,7 @@ func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	p.watch(e.icmp, unix.EPOLLIN, func() { p.readICMP(e) })
 	p.watch(e.listener, unix.EPOLLIN, func() { p.accept(e) })
 	e.index, p.endpoints = len(p.endpoints), append(p.endpoints, e)
-	p.ghosts = slices.DeleteFunc(p.ghosts, func(t *path) bool { return t.to.address.Addr == e.address.Addr })
+	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.to.address.Addr == e.address.Addr })
 	return e.index, nil
 }
 
@@ -127,7 +127,7 @@ func (p *Prober) RemoveEndpoint(index int) {
 		t.flight, t.held, t.Closed = nil, -1, p.clock()
 		p.touch(t)
 		if t.Kind == history.Flow {
-			p.ghosts = append(p.ghosts, t)
+			p.orphans = append(p.orphans, t)
 		}
 	}
 	e.closed = true

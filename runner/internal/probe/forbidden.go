@@ -13,8 +13,8 @@ import (
 // storm makes millions.
 const maxSightings = 20
 
-// ghostLife is how long a flow keeps going to an address that nobody has.
-const ghostLife = time.Minute
+// orphanLife is how long a flow keeps going to an address that nobody has.
+const orphanLife = time.Minute
 
 // sightings are packets that should not have arrived.
 type sightings struct {
@@ -65,11 +65,11 @@ func (p *Prober) hearBroadcast(e *endpoint, t *path, sent *probe, number uint32)
 	}
 }
 
-// haunt keeps the flows to removed workloads going, as their senders would, until the address has a
+// sendOrphans keeps the flows to removed workloads going, as their senders would, until the address has a
 // new owner. That is what keeps stale state for the address alive on the way.
-func (p *Prober) haunt() {
-	p.ghosts = slices.DeleteFunc(p.ghosts, func(t *path) bool { return t.from.closed || p.now-t.Closed > ghostLife })
-	for _, t := range p.ghosts {
+func (p *Prober) sendOrphans() {
+	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.from.closed || p.now-t.Closed > orphanLife })
+	for _, t := range p.orphans {
 		if p.now-t.lastSent >= rest {
 			t.lastSent = p.now
 			_ = unix.Sendto(t.from.flow, record{path: uint32(t.index)}.bytes(), 0, t.to.flowAddress()) // nobody is there

@@ -26,9 +26,11 @@ type path struct {
 	// flight holds, in order, the probes that are not yet in Spans.
 	flight []*probe
 
-	// held is the socket of a held connection, or -1. Once it has carried a probe, it is never reopened.
+	// held is the socket of a held connection, or -1. Once it has carried a probe, only Redial reopens it.
 	held        int
 	established bool
+	// incoming is its other end.
+	incoming *incoming
 }
 
 type probe struct {
@@ -42,6 +44,8 @@ type probe struct {
 	requested, replied bool
 	// socket is a connection that is being made for it, or -1.
 	socket int
+	// incoming is the connection on which it arrived.
+	incoming *incoming
 }
 
 // count numbers the probe that is about to be sent.

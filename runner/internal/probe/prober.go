@@ -44,6 +44,8 @@ type Prober struct {
 	failed error
 	// now is the time of the current round of work. stalled sums the stalls so far.
 	now, stalled time.Duration
+	// rotation is the longest time between two probes of a path.
+	rotation time.Duration
 	// readers holds what to do when a socket is ready.
 	readers   map[int32]func()
 	endpoints []*endpoint
@@ -54,9 +56,9 @@ type Prober struct {
 	stalls            []history.Stall
 	crowding          crowding
 	leaks, duplicates sightings
-	// ghosts are the flows whose receivers have been removed.
-	ghosts []*path
-	buffer [1 << 16]byte
+	// orphans are the flows whose receivers have been removed.
+	orphans []*path
+	buffer  [1 << 16]byte
 }
 
 // New starts a prober that has no endpoints yet.
@@ -99,7 +101,7 @@ func (p *Prober) loop() {
 			p.crowding.sample(p.now)
 			p.settle()
 			p.schedule.tick(p, p.send)
-			p.haunt()
+			p.sendOrphans()
 			if next += Period; next <= p.now {
 				next = p.now + Period
 			}
@@ -144,18 +146,29 @@ func (p *Prober) Open(from, to int, kind history.Kind) int {
 	return opened.index
 }
 
-// Focus watches the given paths closely, and leaves all others to the rotation.
-func (p *Prober) Focus(paths []int) {
+// Focus probes some paths every Period and others every so often, and leaves the rest to the rotation.
+func (p *Prober) Focus(paths, sampled []int, every time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, old := range p.schedule.close {
+	s := &p.schedule
+	for _, old := range slices.Concat(s.close, s.sampled) {
 		old.close = false
 	}
-	p.schedule.close = nil
-	for _, index := range paths {
-		p.paths[index].close = true
-		p.schedule.close = append(p.schedule.close, p.paths[index])
+	watch := func(indexes []int) (watched []*path) {
+		for _, index := range indexes {
+			p.paths[index].close, watched = true, append(watched, p.paths[index])
+		}
+		return watched
 	}
+	s.close, s.sampled, s.every = watch(paths), watch(sampled), every
+}
+
+// Rotation returns the longest time between two probes of one path since it was last called.
+func (p *Prober) Rotation() (longest time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	longest, p.rotation = p.rotation, 0
+	return longest
 }
 
 // News is what the prober has learned since it was last asked.

@@ -34,6 +34,9 @@ var packets = map[history.Kind]int{
 type schedule struct {
 	close    []*path
 	rotation []*path
+	// sampled holds the paths that stand for their kind where a budget is to be judged. They are probed every so often.
+	sampled []*path
+	every   time.Duration
 	// steady holds the paths that are probed as often as they may be, whatever the rotation does.
 	steady []*path
 	// urgent holds the paths that are new, or that Survey has asked for, until each has had a probe.
@@ -60,7 +63,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	// On a crowded machine the probes must leave the implementation its share, so they get fewer. The
 	// resolution shows it.
 	slowdown := max(1, p.crowding.slowdown)
-	s.credit += max(int(float64(budget-len(s.close))/slowdown), budget/4)
+	s.credit += max(int(float64(budget-s.watchCost())/slowdown), budget/4)
 	s.sinceBatch++
 	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 {
 		s.sinceClose = 0
@@ -68,8 +71,13 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 		for _, t := range s.close {
 			send(t)
 		}
+		for _, t := range s.sampled {
+			if p.now-t.lastSent >= s.every-Period/2 {
+				send(t)
+			}
+		}
 	}
-	if s.surveying && len(p.waiting) < len(s.close)+backlog {
+	if s.surveying && len(p.waiting) < len(s.close)+len(s.sampled)+backlog {
 		s.credit += extra
 	} else if s.sinceClose > 0 || s.sinceBatch < batchTicks {
 		return
@@ -93,6 +101,15 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	s.credit, s.sinceBatch = min(s.credit, 0), 0
 }
 
+// watchCost is the packets that a tick spends outside the rotation.
+func (s *schedule) watchCost() int {
+	var sampled time.Duration
+	for _, t := range s.sampled {
+		sampled += time.Duration(packets[t.Kind]) * Period
+	}
+	return len(s.close) + int((sampled+s.every-1)/max(s.every, Period))
+}
+
 // spend probes the wanted paths from turn on, until only keep is left of the credit.
 func (s *schedule) spend(paths []*path, turn *int, keep int, wanted func(*path) bool, pay func(*path)) {
 	for range paths {
@@ -107,5 +124,6 @@ func (s *schedule) spend(paths []*path, turn *int, keep int, wanted func(*path) 
 
 func (s *schedule) forget(gone func(*path) bool) {
 	s.close, s.rotation = slices.DeleteFunc(s.close, gone), slices.DeleteFunc(s.rotation, gone)
+	s.sampled = slices.DeleteFunc(s.sampled, gone)
 	s.steady, s.urgent = slices.DeleteFunc(s.steady, gone), slices.DeleteFunc(s.urgent, gone)
 }

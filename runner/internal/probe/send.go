@@ -10,6 +10,9 @@ import (
 
 // send sends a path's next probe.
 func (p *Prober) send(t *path) {
+	if t.numbered > 0 {
+		p.rotation = max(p.rotation, p.now-t.lastSent)
+	}
 	t.count(p.now)
 	if t.Kind == history.Denied {
 		p.sendDenied(t)

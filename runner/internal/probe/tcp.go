@@ -75,8 +75,8 @@ func abortOnClose(fd int) error {
 
 // hangUp ends the connection that was made for a probe, unless it is the first of a held path to work.
 func (p *Prober) hangUp(t *path, sent *probe) {
-	if t.Kind == history.HeldTCP && !t.established && sent.arrived > 0 {
-		t.held, t.established = sent.socket, true
+	if t.Kind == history.HeldTCP && !t.established && sent.arrived > 0 && sent.socket >= 0 {
+		t.held, t.established, t.incoming = sent.socket, true, sent.incoming
 	} else {
 		p.release(sent.socket)
 	}
@@ -92,10 +92,10 @@ func (p *Prober) accept(e *endpoint) {
 			}
 			return
 		}
-		var unread []byte
+		c := &incoming{fd: fd}
 		read := func() {
-			var open bool
-			if unread, open = p.readTCP(e, fd, unread); !open {
+			if !p.readTCP(e, c) {
+				c.closed = true
 				delete(e.accepted, fd)
 				p.release(fd)
 			}
@@ -106,24 +106,50 @@ func (p *Prober) accept(e *endpoint) {
 	}
 }
 
-// readTCP returns the part of a record that is left over, and whether the connection is still of use.
-func (p *Prober) readTCP(e *endpoint, fd int, unread []byte) ([]byte, bool) {
-	n, err := unix.Read(fd, p.buffer[:])
+// incoming is the receiver's end of a connection.
+type incoming struct {
+	fd int
+	// unread is the part of a record that is left over.
+	unread []byte
+	closed bool
+}
+
+// readTCP reports whether the connection is still of use.
+func (p *Prober) readTCP(e *endpoint, c *incoming) bool {
+	n, err := unix.Read(c.fd, p.buffer[:])
 	if n <= 0 {
-		return unread, errors.Is(err, unix.EAGAIN)
+		return errors.Is(err, unix.EAGAIN)
 	}
-	for unread = append(unread, p.buffer[:n]...); len(unread) >= recordSize; unread = unread[recordSize:] {
-		r, ok := parseRecord(unread)
+	for c.unread = append(c.unread, p.buffer[:n]...); len(c.unread) >= recordSize; c.unread = c.unread[recordSize:] {
+		r, ok := parseRecord(c.unread)
 		t, sent := p.find(r)
 		if !ok || t == nil || t.to != e {
-			return nil, false
+			return false
 		}
 		if sent != nil {
 			p.arrive(sent)
+			sent.incoming = c
 		}
 		if t.Kind == history.NewTCP {
-			return nil, false
+			return false
 		}
 	}
-	return unread, true
+	return true
+}
+
+// Redial opens again those of some held connections that have been reset at either end. It is for
+// resets that the lab itself has sent.
+func (p *Prober) Redial(paths []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, index := range paths {
+		t := p.paths[index]
+		if !t.established {
+			continue
+		}
+		if info, err := unix.GetsockoptTCPInfo(t.held, unix.IPPROTO_TCP, unix.TCP_INFO); err != nil || info.State != unix.BPF_TCP_ESTABLISHED || t.incoming.closed {
+			p.release(t.held)
+			t.held, t.established = -1, false
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 )
 
 const maxIDLength = 200
@@ -85,7 +86,7 @@ func checkSize(at yamlfile.Node, size plan.Size) error {
 		return err
 	}
 	if size.Target != "" {
-		if n, ok := hostNumber(size.Target, fixtures.NodeGroup); !ok || n > nodes(size) {
+		if n := selector.NodeNumber(size.Target); n == 0 || n > nodes(size) {
 			return at.At("target").Errorf("target must be from node-1 to node-%d, not %.60q", nodes(size), size.Target)
 		}
 	}

@@ -73,7 +73,7 @@ func TestExamplesSuitTheReaderAndTheSchema(t *testing.T) {
 func TestReferencePageHasEveryStepAndKey(t *testing.T) {
 	page := string(must(os.ReadFile(referencePage)))
 	_, steps, _ := strings.Cut(page, "## Steps")
-	for word, step := range plan.Vocabulary() {
+	for word, step := range steps.Vocabulary() {
 		row := regexp.MustCompile("(?m)^\\| `" + word + "` \\|.*").FindString(steps)
 		if row == "" {
 			t.Errorf("%s has no row for the step %s", referencePage, word)
@@ -85,7 +85,7 @@ func TestReferencePageHasEveryStepAndKey(t *testing.T) {
 			}
 		}
 	}
-	for _, value := range []any{file{}, plan.Size{}, plan.Paths{}} {
+	for _, value := range []any{file{}, plan.Size{}, steps.Paths{}} {
 		for _, f := range fieldsOf(reflect.ValueOf(value)) {
 			if !strings.Contains(page, "`"+f.key+"`") {
 				t.Errorf("%s lacks the key %s", referencePage, f.key)

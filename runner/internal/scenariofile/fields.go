@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // field is a key of a file, and its value.
@@ -41,9 +41,9 @@ func fieldsOf(v reflect.Value) (fields []field) {
 }
 
 // heldStep returns the step in an item of a list of steps.
-func heldStep(v reflect.Value) (plan.Step, bool) {
+func heldStep(v reflect.Value) (steps.Step, bool) {
 	if v.Kind() != reflect.Interface {
 		return nil, false
 	}
-	return reflect.TypeAssert[plan.Step](v)
+	return reflect.TypeAssert[steps.Step](v)
 }

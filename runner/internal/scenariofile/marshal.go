@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // Pin returns the plan with the lab that a job ran it in, so that it replays without the job's flags.
@@ -33,7 +34,7 @@ func Marshal(p plan.Plan) ([]byte, error) {
 		Lab: p.Lab, Options: p.Options, Bounds: p.Bounds, Setup: p.Setup, Steps: p.Steps,
 	}
 	for _, step := range slices.Concat(p.Setup, p.Steps) {
-		if plan.Word(step) == "" {
+		if steps.Word(step) == "" {
 			return nil, fmt.Errorf("%s: a %T is no step that a file can hold", p.ID, step)
 		}
 	}
@@ -66,15 +67,15 @@ func block(v reflect.Value) (lines []string) {
 	return lines
 }
 
-func stepLines(step plan.Step) []string {
+func stepLines(step steps.Step) []string {
 	v := reflect.ValueOf(step)
 	switch fields := given(v); {
 	case len(fields) == 0:
-		return []string{plan.Word(step)}
+		return []string{steps.Word(step)}
 	case len(fields) == 1 && fields[0].shorthand:
 		v = fields[0].value
 	}
-	return entry(plan.Word(step), v)
+	return entry(steps.Word(step), v)
 }
 
 // lineWidth is the length past which a value gets lines of its own.
@@ -117,7 +118,7 @@ func needsLines(v reflect.Value) bool {
 // flow writes a value on one line.
 func flow(v reflect.Value) string {
 	if step, ok := heldStep(v); ok {
-		return "{" + plan.Word(step) + ": " + flow(reflect.ValueOf(step)) + "}"
+		return "{" + steps.Word(step) + ": " + flow(reflect.ValueOf(step)) + "}"
 	}
 	if duration, ok := reflect.TypeAssert[time.Duration](v); ok {
 		return duration.String()

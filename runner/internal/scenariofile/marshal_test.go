@@ -12,6 +12,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 func TestMarshalWritesWhatAPersonWould(t *testing.T) {
@@ -43,7 +44,7 @@ var awkwardText = rapid.OneOf(
 func fill(t *rapid.T, v reflect.Value, enum string, depth int) {
 	switch v.Kind() {
 	case reflect.Interface:
-		vocabulary := plan.Vocabulary()
+		vocabulary := steps.Vocabulary()
 		step := reflect.New(reflect.TypeOf(vocabulary[rapid.SampledFrom(slices.Sorted(maps.Keys(vocabulary))).Draw(t, "word")])).Elem()
 		fill(t, step, "", depth+1)
 		v.Set(step)
@@ -84,7 +85,7 @@ func TestAnyStepSurvivesAFile(t *testing.T) {
 		if err == nil {
 			err = root.Decode(&f)
 		}
-		if err != nil || f.Guarantee != p.Guarantee || !reflect.DeepEqual([]plan.Step(f.Steps), p.Steps) {
+		if err != nil || f.Guarantee != p.Guarantee || !reflect.DeepEqual([]steps.Step(f.Steps), p.Steps) {
 			t.Fatalf("%s\n got %q %#v, %v\nwant %q %#v", text, f.Guarantee, f.Steps, err, p.Guarantee, p.Steps)
 		}
 	})

@@ -2,57 +2,63 @@ package scenariofile
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
-	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 )
 
-var hostWords = []string{string(plan.Target), string(plan.Peer), string(plan.Others), string(plan.Newest), string(plan.All)}
-
-func (s *scope) hosts(at yamlfile.Node, selector plan.Hosts, amongPaths bool) error {
-	if len(selector.Words()) == 0 {
+func (s *scope) hosts(at yamlfile.Node, hosts selector.Hosts, amongPaths bool) error {
+	terms := selector.Terms(hosts)
+	if len(terms) == 0 {
 		return at.Errorf("%s names no host", at.Key())
 	}
-	for _, word := range selector.Words() {
-		if err := s.host(at, word, amongPaths); err != nil {
+	for _, term := range terms {
+		if err := s.host(at, term, amongPaths); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *scope) host(at yamlfile.Node, word string, amongPaths bool) error {
-	if roles, ok := strings.CutPrefix(word, plan.RolePrefix); ok {
-		return s.roles(at, roles)
+func (s *scope) host(at yamlfile.Node, term selector.Term, amongPaths bool) error {
+	word := string(term.Word)
+	switch {
+	case term.ByRole:
+		return s.roles(at, term.Role)
+	case term.Group == fixtures.NodeGroup && term.Number > s.nodes && !s.grown:
+		return at.Errorf("there is no %s in a lab of %d nodes; name another, or set lab: {nodes: %d}", word, s.nodes, term.Number)
+	case slices.Contains(selector.Keywords(), term.Word) || slices.Contains(s.groups, term.Group) || slices.Contains(s.groups, word):
+		return nil
+	case amongPaths && s.workload(at, word) == nil:
+		return nil
 	}
-	if n, ok := hostNumber(word, fixtures.NodeGroup); ok && n > s.nodes && !s.grown {
-		return at.Errorf("there is no %s in a lab of %d nodes; name another, or set lab: {nodes: %d}", word, s.nodes, n)
+	var choices []string
+	for _, keyword := range selector.Keywords() {
+		choices = append(choices, string(keyword))
 	}
-	choices, what := slices.Clone(hostWords), "host"
-	digits := strings.TrimLeft(word[len(strings.TrimRight(word, "0123456789")):], "0")
+	what, digits := "host", cmp.Or(strings.TrimLeft(word[len(strings.TrimRight(word, "0123456789")):], "0"), "1")
 	for _, group := range s.groups {
-		choices = append(choices, group+"-"+cmp.Or(digits, "1"), group)
+		choices = append(choices, group+"-"+digits, group)
 	}
 	if amongPaths {
-		choices, what = slices.Concat(choices, s.workloads, []string{"w" + cmp.Or(digits, "1")}), "host or workload"
-	}
-	if slices.Contains(choices, word) {
-		return nil
+		choices, what = slices.Concat(choices, s.workloads, []string{"w" + digits}), "host or workload"
 	}
 	return at.Errorf("unknown %s %.60q%.300s (a group of the manifest's own must be listed, as in needs: [group:NAME])",
 		what, word, yamlfile.Hint(word, choices))
 }
 
+var labsWorkload = regexp.MustCompile(`^w[1-9][0-9]*$`)
+
 // workload accepts the names that the lab gives, and those that an earlier step gave.
 func (s *scope) workload(at yamlfile.Node, name string, words ...string) error {
 	choices := slices.Concat(s.workloads, words, []string{"w1"})
-	if _, numbered := number(name, "w"); name == "" || numbered || slices.Contains(choices, name) {
+	if name == "" || labsWorkload.MatchString(name) || slices.Contains(choices, name) {
 		return nil
 	}
 	return at.Errorf("unknown workload %.60q%s", name, yamlfile.Hint(name, choices))
@@ -62,8 +68,11 @@ var usualRoles = []string{"agent", "controller", "store", "bus", "ovsdb", "vswit
 
 // roles catches a slip of the keys, which would otherwise only skip the scenario. Any other word may
 // be a service of the manifest's.
-func (s *scope) roles(at yamlfile.Node, alternatives string) error {
-	for role := range strings.SplitSeq(alternatives, "|") {
+func (s *scope) roles(at yamlfile.Node, roles selector.Role) error {
+	if roles == "" {
+		return at.Errorf("%s names no service", at.Key())
+	}
+	for _, role := range selector.Alternatives(roles) {
 		nearest := yamlfile.Nearest(role, usualRoles)
 		switch {
 		case role == "":
@@ -81,12 +90,4 @@ func isSlip(word, of string) bool {
 		return false
 	}
 	return levenshtein.ComputeDistance(strings.ToLower(word), of) <= min(2, len(of)/2)
-}
-
-// hostNumber reads an id such as node-2.
-func hostNumber(id, group string) (int, bool) { return number(id, group+"-") }
-
-func number(word, prefix string) (int, bool) {
-	n, err := strconv.Atoi(strings.TrimPrefix(word, prefix))
-	return n, err == nil && n > 0 && word == prefix+strconv.Itoa(n)
 }

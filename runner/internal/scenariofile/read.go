@@ -12,6 +12,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // format is the newest version of the file format.
@@ -28,8 +29,8 @@ type file struct {
 	Lab       plan.Size                `yaml:"lab"`
 	Options   map[string]string        `yaml:"options"`
 	Bounds    map[string]time.Duration `yaml:"bounds" enum:"default,ovs,agent,control,node,lease,workload,network,host,disk,command,hitless"`
-	Setup     plan.Steps               `yaml:"setup"`
-	Steps     plan.Steps               `yaml:"steps,required"`
+	Setup     steps.Steps              `yaml:"setup"`
+	Steps     steps.Steps              `yaml:"steps,required"`
 }
 
 // Read reads a scenario file, and refuses whatever can be seen to be wrong without a lab.

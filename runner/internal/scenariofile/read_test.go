@@ -14,6 +14,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 func must[T any](value T, err error) T {
@@ -61,14 +62,14 @@ var samplePlan = plan.Plan{
 	Labels: []string{"control", "slow"}, Needs: []fixtures.Need{"group:gateway"},
 	Lab:     plan.Size{Nodes: 4, Target: "node-4"},
 	Options: map[string]string{"tunnel": "gre"}, Bounds: map[string]time.Duration{"network": 7 * time.Second},
-	Setup: []plan.Step{plan.AddWorkload{Name: "web"}},
-	Steps: []plan.Step{
-		plan.Blackhole{On: "peer,gateway-1", Network: plan.Management},
-		plan.Together{Steps: plan.Steps{plan.RestartOVS{}, plan.Flush{Table: plan.Routes}}},
-		plan.Command{Run: "ip link set eth0 down # not a comment of the file\ntrue\n"},
-		plan.Wait{For: 1500 * time.Millisecond},
-		plan.Heal{},
-		plan.Converge{Within: 3 * time.Second, Paths: plan.Paths{To: "web", Kinds: []string{"udp"}}},
+	Setup: []steps.Step{steps.AddWorkload{Name: "web"}},
+	Steps: []steps.Step{
+		steps.Blackhole{On: "peer,gateway-1", Network: steps.Management},
+		steps.Together{Steps: steps.Steps{steps.RestartOVS{}, steps.Flush{Table: steps.Routes}}},
+		steps.Command{Run: "ip link set eth0 down # not a comment of the file\ntrue\n"},
+		steps.Wait{For: 1500 * time.Millisecond},
+		steps.Heal{},
+		steps.Converge{Within: 3 * time.Second, Paths: steps.Paths{To: "web", Kinds: []string{"udp"}}},
 	},
 	Source: "bugs/f.yaml",
 }

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // scope is what the steps so far have made it possible to name.
@@ -24,70 +25,65 @@ type scope struct {
 }
 
 func checkSteps(root yamlfile.Node, p plan.Plan) error {
-	s := scope{needs: p.Needs, groups: []string{fixtures.NodeGroup, string(plan.Control)}, nodes: nodes(p.Lab)}
+	s := scope{needs: p.Needs, groups: []string{fixtures.NodeGroup, string(selector.Control)}, nodes: nodes(p.Lab)}
 	for _, need := range p.Needs {
 		if group, ok := strings.CutPrefix(string(need), "group:"); ok {
 			s.groups = append(s.groups, group)
 		}
 	}
 	for i, step := range p.Setup {
-		if plan.Describe(step).Check {
-			return root.At("setup", i).Errorf("%s is a check, and nothing is judged before the baseline; move it to steps", plan.Word(step))
+		if steps.Describe(step).Check {
+			return root.At("setup", i).Errorf("%s is a check, and nothing is judged before the baseline; move it to steps", steps.Word(step))
 		}
 	}
 	return cmp.Or(
 		s.value(root.At("setup"), reflect.ValueOf(p.Setup), false),
 		s.value(root.At("steps"), reflect.ValueOf(p.Steps), false),
-		checkJudged(root.At("steps"), p.Steps),
+		checkJudged(root.At("steps"), p),
 	)
 }
 
 // checkJudged refuses a plan that could only end in the error that nothing was proved.
-func checkJudged(at yamlfile.Node, steps []plan.Step) error {
-	for i, step := range slices.Backward(steps) {
-		switch step.(type) {
-		case plan.Unique, plan.Match, plan.Down: // none of them shows a packet that arrives
-			continue
-		}
-		_, heals := step.(plan.Heal)
-		if about := plan.Describe(step); about.Check {
-			return nil
-		} else if about.Bound != "" || heals {
-			return at.At(i).Errorf(`no check sends packets after %s, so nothing would be proved; add "- converge"`, plan.Word(step))
-		}
+func checkJudged(at yamlfile.Node, p plan.Plan) error {
+	switch index, err := p.Unproved(); {
+	case err == nil:
+		return nil
+	case index < 0:
+		return at.Errorf(`steps: %w; add "- converge"`, err)
+	default:
+		return at.At(index).Errorf(`%w; add "- converge"`, err)
 	}
-	return at.Errorf(`steps: no check sends packets, so nothing would be proved; add "- converge"`)
 }
 
-func (s *scope) step(at yamlfile.Node, step plan.Step) error {
-	word := plan.Word(step)
+func (s *scope) step(at yamlfile.Node, step steps.Step) error {
+	word := steps.Word(step)
 	at = at.At(word)
 	if err := s.value(at, reflect.ValueOf(step), false); err != nil {
 		return err
 	}
-	if err := plan.Validate(step); err != nil {
-		if field, ok := errors.AsType[*plan.FieldError](err); ok {
+	if err := steps.Validate(step); err != nil {
+		if field, ok := errors.AsType[*steps.FieldError](err); ok {
 			at = at.At(field.Key)
 		}
 		return at.Errorf("%s: %w", word, err)
 	}
-	if about := plan.Describe(step); about.Bound == "node" && !about.Aimed { // its node does not exist yet
+	if about := steps.Describe(step); about.Bound == "node" && !about.Aimed { // its node does not exist yet
 		s.grown = true
 	}
 	switch step := step.(type) {
-	case plan.Wait:
+	case steps.Wait:
 		if step.For == 0 {
 			return at.Errorf("wait needs a time, as in wait: 5s")
 		}
-	case plan.AddWorkload:
-		err := s.workload(at.At("ip-of"), step.IPOf, plan.LastRemoved)
+	case steps.AddWorkload:
+		err := s.workload(at.At("ip-of"), step.IPOf, steps.LastRemoved)
 		if step.Name != "" {
 			s.workloads = append(s.workloads, step.Name)
 		}
 		return err
-	case plan.RemoveWorkload:
+	case steps.RemoveWorkload:
 		return s.workload(at.At("name"), step.Name)
-	case plan.RecreateWorkload:
+	case steps.RecreateWorkload:
 		return s.workload(at.At("name"), step.Name)
 	}
 	return nil
@@ -102,11 +98,11 @@ func (s *scope) value(at yamlfile.Node, v reflect.Value, amongPaths bool) error 
 		return nil
 	}
 	switch value := v.Interface().(type) {
-	case plan.Hosts:
+	case selector.Hosts:
 		return s.hosts(at, value, amongPaths)
-	case plan.Role:
-		return s.roles(at, string(value))
-	case plan.Paths:
+	case selector.Role:
+		return s.roles(at, value)
+	case steps.Paths:
 		amongPaths = true
 	}
 	var first error

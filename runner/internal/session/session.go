@@ -11,7 +11,7 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/engine"
 	"github.com/reconverge/reconverge/runner/internal/judge"
-	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 	"github.com/reconverge/reconverge/topology"
 )
 
@@ -34,6 +34,7 @@ type Session struct {
 
 	mu      sync.Mutex
 	history history.History
+	judge   *judge.Judge
 	// over is set once the lab has gone.
 	over  bool
 	crash string
@@ -45,6 +46,7 @@ type Session struct {
 // Start builds a lab and takes its baseline. Whether that worked is in the history, and Last tells.
 func Start(ctx context.Context, setup engine.Setup, observer Observer) *Session {
 	s := &Session{started: time.Now(), done: make(chan struct{}, 1)}
+	s.judge = judge.New(&s.history)
 	s.history.Add(history.Event{Lab: new(setup.Blank(s.started))})
 	var err error
 	if s.sandbox, err = topology.StartSandbox(); err != nil {
@@ -129,20 +131,20 @@ func (s *Session) end(why string) {
 	}
 }
 
-// Do carries out a step, and returns the judge's finding on it.
-func (s *Session) Do(ctx context.Context, step plan.Step) judge.Finding {
-	s.request(ctx, engine.Request{Step: &plan.Envelope{Step: step}})
+// Do carries out a step, and returns what Last then does.
+func (s *Session) Do(ctx context.Context, step steps.Step) judge.Finding {
+	s.request(ctx, engine.Request{Step: &steps.Envelope{Step: step}})
 	return s.Last()
 }
 
-// Last is the judge's finding on the latest step.
+// Last is the first finding that went wrong, or else a pass.
 func (s *Session) Last() judge.Finding {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.over {
-		return judge.Worst(&s.history)
+		return s.judge.Conclude()
 	}
-	return judge.Step(&s.history, len(s.history.Steps)-1)
+	return s.judge.Advance()
 }
 
 // Finish ends the history, and returns it with what the sandbox printed if it crashed. aborted says
@@ -151,6 +153,9 @@ func (s *Session) Finish(ctx context.Context, aborted string) (*history.History,
 	s.request(ctx, engine.Request{Finish: &engine.Finish{Aborted: aborted}})
 	return &s.history, s.crash
 }
+
+// Judge is the one that has followed the history. It is for after Finish.
+func (s *Session) Judge() *judge.Judge { return s.judge }
 
 // Destroy removes the lab, unless it has gone already.
 func (s *Session) Destroy() { s.end("the lab was destroyed") }

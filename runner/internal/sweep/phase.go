@@ -7,33 +7,35 @@ import (
 	"slices"
 
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // Phase is a part of an agent's life.
 type Phase struct {
 	Name   string
-	during plan.Occasion
+	during steps.Occasion
 	// before leads up to the occasion, and after is what the runtime owes it.
-	before, after []plan.Step
+	before, after []steps.Step
 	// node is where it happens.
-	node plan.Hosts
+	node selector.Hosts
 }
 
 // Phases lists the phases in the order of a node's life.
 func Phases() []Phase {
 	return []Phase{
-		{Name: "first-start", during: plan.AddingNode, node: plan.Newest},
+		{Name: "first-start", during: steps.AddingNode, node: selector.Newest},
 		{Name: "restart"},
-		{Name: "lease-change", before: []plan.Step{plan.Stop{}, plan.EditLease{}}, after: []plan.Step{plan.RecreateLost{}}},
-		{Name: "workload-add", during: plan.AddingWorkload},
-		{Name: "workload-remove", during: plan.RemovingWorkload},
+		{Name: "lease-change", before: []steps.Step{steps.Stop{}, steps.EditLease{}}, after: []steps.Step{steps.RecreateLost{}}},
+		{Name: "workload-add", during: steps.AddingWorkload},
+		{Name: "workload-remove", during: steps.RemovingWorkload},
 	}
 }
 
 // Listing goes through the phase with no crash. It finds the points, and shows that what fails at one
 // of them is the crash's doing.
 func (p Phase) Listing() plan.Plan {
-	return p.around(plan.ListChanges{During: p.during}, "00 no crash")
+	return p.around(steps.ListChanges{During: p.during}, "00 no crash")
 }
 
 // Crash goes through the phase with a crash at a point. number is its place in the phase's list, from
@@ -43,17 +45,17 @@ func (p Phase) Crash(number int, point string) plan.Plan {
 	if number > 0 {
 		name = fmt.Sprintf("%02d %s", number, point)
 	}
-	return p.around(plan.CrashAt{During: p.during, Point: point}, name)
+	return p.around(steps.CrashAt{During: p.during, Point: point}, name)
 }
 
 // around judges the state first, because that names a cause where packets show only its effect, and
 // the old workloads before a new one, because a new port can trigger the very repair that is missing.
-func (p Phase) around(step plan.Step, name string) plan.Plan {
-	state := []plan.Step{plan.Match{IfListed: true}, plan.Unique{}}
-	packets := []plan.Step{plan.Converge{}, plan.AddWorkload{On: p.node}, plan.Converge{}}
+func (p Phase) around(step steps.Step, name string) plan.Plan {
+	state := []steps.Step{steps.Match{IfListed: true}, steps.Unique{}}
+	packets := []steps.Step{steps.Converge{}, steps.AddWorkload{On: p.node}, steps.Converge{}}
 	return plan.Plan{
 		ID:        "sweep/" + p.Name + "/" + name,
 		Guarantee: "A crash at any change leaves nothing that the next start does not put right.",
-		Steps:     slices.Concat(p.before, []plan.Step{step}, p.after, state, packets, state),
+		Steps:     slices.Concat(p.before, []steps.Step{step}, p.after, state, packets, state),
 	}
 }

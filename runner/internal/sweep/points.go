@@ -9,7 +9,7 @@ import (
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/judge"
-	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 const after = "after: "
@@ -58,7 +58,7 @@ func name(changes []string, unsteady []netip.Prefix) (points []string) {
 			}
 			return text
 		})
-		pattern = plan.LinkRole.ReplaceAllString(pattern, "*$1*") // a step would take it for a link's role
+		pattern = steps.LinkRole.ReplaceAllString(pattern, "*$1*") // a step would take it for a link's role
 		nth, matches := 1, glob(pattern)
 		for _, other := range earlier {
 			if matches(other) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/reconverge/reconverge/reports"
-	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // Safety is what a crash at a point showed.
@@ -44,7 +44,7 @@ func safetyOf(run reports.Run) Safety {
 		return Known
 	case run.Evidence == "": // no lab started
 		return NotTried
-	case strings.Contains(run.Reason, ": "+plan.NotReached):
+	case strings.Contains(run.Reason, ": "+steps.NotReached):
 		return NotReached
 	}
 	return NotJudged

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // find does what the trap does: it returns the index of the change that a point means, or -1.
@@ -87,7 +88,7 @@ func TestAtSelectsByNameOrPattern(t *testing.T) {
 func TestTheReportMarksWindowsAndNeverCallsAnUnreachedPointSafe(t *testing.T) {
 	pass := reports.Run{Verdict: reports.Pass}
 	fail := reports.Run{Verdict: reports.Fail, Invariant: "match", Reason: "they differ", Again: "the command"}
-	unreached := reports.Run{Verdict: reports.Error, Evidence: "f", Reason: "start agent: " + plan.NotReached + " in 3 changes"}
+	unreached := reports.Run{Verdict: reports.Error, Evidence: "f", Reason: "start agent: " + steps.NotReached + " in 3 changes"}
 	course := Course{Phase: Phases()[1], Listing: pass, Points: []Point{
 		{1, "after: a", []reports.Run{pass}},
 		{2, "after: b", []reports.Run{pass, fail}},

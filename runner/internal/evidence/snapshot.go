@@ -1,0 +1,135 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/record"
+	"github.com/reconverge/reconverge/topology"
+)
+
+// readLimit bounds a snapshot.
+const readLimit = 30 * time.Second
+
+// Snapshot reads the control plane's rows and the workloads and, if full, the hosts with their OVS.
+func Snapshot(driver *fixtures.Driver, r *record.Recorder, full bool) *history.Snapshot {
+	ctx, cancel := context.WithTimeout(context.Background(), readLimit)
+	defer cancel()
+	s := &history.Snapshot{At: r.Now(), Step: r.Step().Index}
+	var readers errgroup.Group
+	readers.SetLimit(fixtures.Concurrency())
+	var unlisted error
+	readers.Go(func() error {
+		s.Rows, unlisted = Rows(ctx, driver)
+		return nil
+	})
+	hosts := slices.DeleteFunc(driver.Lab.Hosts(), func(h *topology.Host) bool {
+		if !h.Running() {
+			s.Off = append(s.Off, h.Name())
+		}
+		return !h.Running() || !full
+	})
+	s.Hosts = make([]history.HostState, len(hosts))
+	for i, h := range hosts {
+		readers.Go(func() error {
+			s.Hosts[i] = readHost(ctx, h)
+			return nil
+		})
+	}
+	var unread error
+	for _, w := range driver.Workloads() {
+		stack, err := readStack(w.Netlink())
+		unread = errors.Join(unread, err)
+		s.Workloads = append(s.Workloads, history.WorkloadState{Name: w.Name, Node: w.Host.ID, Tenant: w.Tenant, Stack: stack})
+	}
+	_ = readers.Wait() // they report through the snapshot
+	if err := errors.Join(unlisted, unread); err != nil {
+		s.Unlisted = err.Error()
+	}
+	return s
+}
+
+// Rows lists what the control plane holds.
+func Rows(ctx context.Context, driver *fixtures.Driver) (rows []history.Row, err error) {
+	listed, err := driver.State(ctx)
+	for _, row := range listed {
+		rows = append(rows, history.Row(row))
+	}
+	return rows, err
+}
+
+func readHost(ctx context.Context, h *topology.Host) history.HostState {
+	state := history.HostState{ID: h.ID, Name: h.Name()}
+	var err error
+	if state.Stack, err = readStack(h.Netlink()); err == nil && h.OVS() != nil {
+		state.Bridges, err = readBridges(ctx, h.OVS())
+	}
+	if err != nil {
+		state.Unread = h.ID + ": " + err.Error()
+	}
+	return state
+}
+
+func readBridges(ctx context.Context, ovs *topology.OVS) (bridges []history.Bridge, err error) {
+	if !ovs.Responsive() {
+		return nil, errors.New("OVS is not running")
+	}
+	found, err := ovs.Bridges(ctx)
+	for _, bridge := range found {
+		state := history.Bridge{Name: bridge.Name, Flows: bridge.Flows}
+		for _, port := range bridge.Ports {
+			state.Ports = append(state.Ports, history.Port(port))
+		}
+		bridges = append(bridges, state)
+	}
+	return bridges, err
+}
+
+func readStack(handle *netlink.Handle) (stack history.Stack, err error) {
+	var errs [4]error
+	var links []netlink.Link
+	var addresses []netlink.Addr
+	var routes []netlink.Route
+	var neighbours []netlink.Neigh
+	links, errs[0] = topology.Dump(handle.LinkList)
+	addresses, errs[1] = topology.Dump(func() ([]netlink.Addr, error) { return handle.AddrList(nil, netlink.FAMILY_V4) })
+	routes, errs[2] = topology.Dump(func() ([]netlink.Route, error) { return handle.RouteList(nil, netlink.FAMILY_V4) })
+	neighbours, errs[3] = topology.Dump(func() ([]netlink.Neigh, error) { return handle.NeighList(0, netlink.FAMILY_V4) })
+
+	names, held := map[int]string{}, map[int][]string{}
+	for _, link := range links {
+		names[link.Attrs().Index] = link.Attrs().Name
+	}
+	for _, address := range addresses {
+		held[address.LinkIndex] = append(held[address.LinkIndex], address.IPNet.String())
+	}
+	for _, link := range links {
+		a := link.Attrs()
+		stack.Links = append(stack.Links, history.Link{
+			Name: a.Name, Index: a.Index, Type: link.Type(), MAC: a.HardwareAddr.String(), MTU: a.MTU,
+			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index],
+		})
+	}
+	for _, route := range routes {
+		entry := history.Route{To: route.Dst.String(), Link: names[route.LinkIndex]}
+		if route.Gw != nil {
+			entry.Via = route.Gw.String()
+		}
+		stack.Routes = append(stack.Routes, entry)
+	}
+	for _, neighbour := range neighbours {
+		stack.Neighbours = append(stack.Neighbours, history.Neighbour{
+			Address: neighbour.IP.String(), MAC: neighbour.HardwareAddr.String(), Link: names[neighbour.LinkIndex],
+			Permanent: neighbour.State&netlink.NUD_PERMANENT != 0,
+		})
+	}
+	return stack, errors.Join(errs[:]...)
+}

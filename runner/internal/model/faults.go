@@ -1,0 +1,163 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reconverge/reconverge/reports/history"
+)
+
+// Fault is a fault of one host that lasts. Its fields are the model's from Inject on.
+type Fault struct {
+	Host string
+	// Bound and Reach are those of the disturbance that its end is.
+	Bound string
+	Reach Reach
+	// Lasts is a time, Passing or UntilEnded.
+	Lasts time.Duration
+	// Services names those that it keeps down or frozen, and Off is set if it keeps the host off.
+	Services []string
+	Off      bool
+	// Prevents lists what it does to its node's paths by itself. All others must be up meanwhile.
+	Prevents []Prevention
+
+	began, ended time.Duration
+	// met holds the disturbances that the network could not get over while it was active.
+	met []Disturbance
+}
+
+// How long a fault lasts, if not for a time.
+const (
+	// UntilEnded is until a later step ends it.
+	UntilEnded time.Duration = 0
+	// Passing is as long as its step takes, as a restart does.
+	Passing time.Duration = -1
+)
+
+func (f *Fault) active() bool { return f.ended == 0 }
+
+// Effect is what a fault does to a path while it is active.
+type Effect int
+
+// The effects, the weakest first.
+const (
+	unaffected Effect = iota
+	// Unsettles leaves it open whether the path works, though an implementation could keep it up.
+	Unsettles
+	// StopsSwitch is Impairs on the userspace datapath, and Unsettles on the kernel's.
+	StopsSwitch
+	// Impairs loses packets, whatever the implementation does.
+	Impairs
+	// Cuts loses all of them, so the path must be seen down.
+	Cuts
+)
+
+// Prevention is an effect on the paths that a fault reaches.
+type Prevention struct {
+	Effect Effect
+	// Kind, if set, limits it to one kind. In and Out limit it to the paths into the node, and out of it.
+	Kind    history.Kind
+	In, Out bool
+}
+
+func (m *Model) effect(f *Fault, p Path) (worst Effect) {
+	if !m.hosts[f.Host].Node || !m.reaches(f.Reach, f.Host, p) {
+		return unaffected
+	}
+	for _, prevention := range f.Prevents {
+		switch effect := prevention.Effect; {
+		case prevention.Kind != "" && prevention.Kind != p.Kind:
+		case prevention.In && p.To.Node != f.Host, prevention.Out && p.From.Node != f.Host:
+		case effect == StopsSwitch && m.config.Userspace:
+			worst = max(worst, Impairs)
+		default:
+			worst = max(worst, effect)
+		}
+	}
+	return worst
+}
+
+// central reports whether a fault keeps every node from its control plane.
+func (m *Model) central(f *Fault) bool { return m.hosts[f.Host].Control && f.Reach != OfUnderlay }
+
+// obstructs reports whether a fault may keep work on a host from succeeding. No host stands for the
+// control plane alone.
+func (m *Model) obstructs(f *Fault, host string) bool { return f.Host == host || m.central(f) }
+
+// deafens reports whether a fault may keep either end of a path from hearing of the other.
+func (m *Model) deafens(f *Fault, p Path) bool {
+	return m.central(f) || f.Reach != OfUnderlay && p.touches(f.Host)
+}
+
+// meet remembers a disturbance that the fault may keep the network from getting over.
+func (m *Model) meet(f *Fault, d Disturbance) {
+	if f.Lasts == UntilEnded && slices.ContainsFunc(d.Hosts, func(host string) bool { return m.obstructs(f, host) }) {
+		f.met = append(f.met, d)
+	}
+}
+
+// Inject makes a fault active. It comes before the action, so that nothing that it breaks is blamed on
+// the implementation.
+func (m *Model) Inject(at time.Duration, f *Fault) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f.began, m.faults = at, append(m.faults, f)
+	for _, d := range m.window.disturbances {
+		m.meet(f, d)
+	}
+	firm := func(from time.Duration, selected Selection) {
+		m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: m.probed(selected), From: from, Firm: true}, during: f})
+	}
+	firm(at, func(p Path) bool { return m.effect(f, p) >= Impairs })
+	if m.config.Headless > 0 && (f.Reach == OfControl || m.central(f)) {
+		firm(at+m.config.Headless, func(p Path) bool { return m.deafens(f, p) })
+	}
+}
+
+// Release ends the active faults that match, and returns them, the latest first.
+func (m *Model) Release(at time.Duration, match func(*Fault) bool) (released []*Fault) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, f := range slices.Backward(m.faults) {
+		if f.active() && match(f) {
+			f.ended, released = at, append(released, f)
+		}
+	}
+	for _, f := range released {
+		for _, d := range f.met {
+			m.disturb(at, d)
+		}
+		// A network that has run out of time without its control plane still has to come back.
+		m.excuses.end(at, func(e *excuse, _ int) bool { return e.during == f && (e.From == f.began || at <= e.From) })
+	}
+	return released
+}
+
+// LetGo takes a service out of the faults that keep it down, which ends those that kept no other.
+func (m *Model) LetGo(at time.Duration, host, service string) {
+	m.Release(at, func(f *Fault) bool {
+		if f.Host != host || f.Lasts == Passing || !slices.Contains(f.Services, service) {
+			return false
+		}
+		f.Services = slices.DeleteFunc(slices.Clone(f.Services), func(name string) bool { return name == service })
+		return len(f.Services) == 0
+	})
+}
+
+// Keeps reports whether a fault has not let go of a service.
+func (m *Model) Keeps(f *Fault, service string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Contains(f.Services, service)
+}
+
+// Active lists the faults that are active, the earliest first.
+func (m *Model) Active() []*Fault {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.activeFaults()
+}
+
+func (m *Model) activeFaults() []*Fault {
+	return slices.DeleteFunc(slices.Clone(m.faults), func(f *Fault) bool { return !f.active() })
+}

@@ -1,0 +1,148 @@
+// Package selector reads the words by which a scenario names hosts and services, and finds what they stand for.
+package selector
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reconverge/reconverge/fixtures"
+)
+
+// Hosts selects hosts by a list, separated by commas, of ids (node-2), groups (control, node) and
+// the words below. The empty value is Target.
+type Hosts string
+
+// The words for hosts.
+const (
+	// Target is the node that the scenario aims at.
+	Target Hosts = "target"
+	// Peer is the node after the target, and Others is every node but the target.
+	Peer   Hosts = "peer"
+	Others Hosts = "others"
+	// Newest is the node that was added last.
+	Newest Hosts = "newest"
+	// Nodes is every node, and Control every host of the group "control".
+	Nodes   Hosts = fixtures.NodeGroup
+	Control Hosts = "control"
+	// All is every host of the lab.
+	All Hosts = "all"
+)
+
+// Keywords lists the words that are neither a group nor an id.
+func Keywords() []Hosts { return []Hosts{Target, Peer, Others, Newest, All} }
+
+const rolePrefix = "role:"
+
+// Running selects the target if it runs a service, and otherwise every host that does.
+func Running(role Role) Hosts { return Hosts(rolePrefix + role) }
+
+// Term is one word of a selector.
+type Term struct {
+	Word Hosts
+	// ByRole is set for a word such as role:store, and Role is then what follows the colon.
+	ByRole bool
+	Role   Role
+	// Group is the group that it aims at, or "" if only a lab can tell. Number is that of an id such as node-2, or 0.
+	Group  string
+	Number int
+}
+
+// Terms splits a selector. The empty one has none.
+func Terms(h Hosts) (terms []Term) {
+	for word := range strings.FieldsFuncSeq(string(h), func(r rune) bool { return r == ',' || r == ' ' }) {
+		terms = append(terms, parse(word))
+	}
+	return terms
+}
+
+func parse(word string) Term {
+	t := Term{Word: Hosts(word)}
+	if role, ok := strings.CutPrefix(word, rolePrefix); ok {
+		t.ByRole, t.Role = true, Role(role)
+		return t
+	}
+	switch t.Word {
+	case All:
+	case Target, Peer, Others, Newest:
+		t.Group = fixtures.NodeGroup
+	default:
+		t.Group = word
+		at := strings.LastIndexByte(word, '-')
+		if n, err := strconv.Atoi(word[at+1:]); err == nil && at > 0 && n > 0 && word[at+1:] == strconv.Itoa(n) {
+			t.Group, t.Number = word[:at], n
+		}
+	}
+	return t
+}
+
+// NodeNumber reads an id such as node-2. It is 0 for any other word.
+func NodeNumber(id string) int {
+	if t := parse(id); t.Group == fixtures.NodeGroup {
+		return t.Number
+	}
+	return 0
+}
+
+// NodeID is the id of the nth node.
+func NodeID(n int) string { return fixtures.NodeGroup + "-" + strconv.Itoa(n) }
+
+// Host is what a selector needs to know of one.
+type Host struct{ ID, Group string }
+
+// Scope is what gives the words their meaning in one lab.
+type Scope struct {
+	// Target is the target's id, and Nodes how many the lab began with.
+	Target string
+	Nodes  int
+	// Runs reports whether the hosts of a group run a service.
+	Runs func(group string, role Role) bool
+}
+
+// Pick returns the ids of the hosts that a term stands for.
+func (s Scope) Pick(t Term, among []Host) []string {
+	only := func(match func(Host) bool) (ids []string) {
+		for _, h := range among {
+			if match(h) {
+				ids = append(ids, h.ID)
+			}
+		}
+		return ids
+	}
+	isNode := func(h Host) bool { return h.Group == fixtures.NodeGroup }
+	if t.ByRole {
+		ids := only(func(h Host) bool { return s.Runs(h.Group, t.Role) })
+		if slices.Contains(ids, s.Target) {
+			return []string{s.Target}
+		}
+		return ids
+	}
+	switch t.Word {
+	case All:
+		return only(func(Host) bool { return true })
+	case Target:
+		return only(func(h Host) bool { return h.ID == s.Target })
+	case Peer: // it stays the same node, whichever are added or removed
+		peer := NodeID(NodeNumber(s.Target)%max(s.Nodes, 2) + 1)
+		return only(func(h Host) bool { return h.ID == peer })
+	case Others:
+		return only(func(h Host) bool { return isNode(h) && h.ID != s.Target })
+	case Newest:
+		nodes := only(isNode)
+		return nodes[max(0, len(nodes)-1):]
+	}
+	return only(func(h Host) bool { return Hosts(h.ID) == t.Word || Hosts(h.Group) == t.Word })
+}
+
+// Role selects a host's services by their role or name. The empty value is the agent or, on a host
+// that is no node and has none, every service. A step that names a service and no host aims at the
+// target if that runs it, and otherwise at the hosts that do. Of several, as in "bus|store", the first
+// that the implementation has is taken.
+type Role string
+
+// Name is the role, with the default filled in.
+func (r Role) Name() string { return cmp.Or(string(r), "agent") }
+
+// Alternatives lists the roles or names that a role stands for, the preferred first.
+func Alternatives(r Role) []string { return strings.Split(r.Name(), "|") }

@@ -1,0 +1,111 @@
+package steps
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/topology"
+)
+
+func init() {
+	define("Services",
+		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` or `remove-workload`"),
+		allHosts[ListChanges]("list-changes", "the same without the crash; the history keeps the names of the changes"),
+	)
+}
+
+// Occasion is what a watched service is made to do. The empty value is "start".
+type Occasion string
+
+// The occasions. On the last two, the programs that attach and detach the workload on its node are
+// watched along with the service.
+const (
+	Starting         Occasion = "start"
+	AddingNode       Occasion = "add-node"
+	AddingWorkload   Occasion = "add-workload"
+	RemovingWorkload Occasion = "remove-workload"
+)
+
+func (o Occasion) about(on selector.Hosts, service selector.Role, then string, needs []fixtures.Need) About {
+	var about About
+	switch cmp.Or(o, Starting) {
+	case AddingNode:
+		about = onService("", service, "add a node, start its %s")
+		about.Aimed, about.Bound, about.Reach = false, "node", model.Nothing
+	case AddingWorkload:
+		about = fault(on, "workload", "add a workload on {on}")
+	case RemovingWorkload:
+		about = fault(on, "workload", "remove a workload on {on}")
+	default:
+		about = onService(on, service, "start %s on {on}")
+	}
+	if service != "" { // without one, a network that is only a plugin can be watched too
+		needs = append(needs, fixtures.Need("role:"+service.Name()))
+	}
+	about.Text, about.Needs = about.Text+" and "+then, append(about.Needs, needs...)
+	return about
+}
+
+// NotReached opens the problem of a CrashAt whose point never came.
+const NotReached = "the point was not reached"
+
+// CrashAt kills a program at an exact change that it makes. A service then comes back by its restart
+// policy, and an operation that the crash cut short is repeated as a container runtime would repeat it.
+type CrashAt struct {
+	On      selector.Hosts `yaml:"on,omitempty"`
+	Service selector.Role  `yaml:"service,omitempty"`
+	// During is what the service is made to do. It is restarted first, because only a new process can be watched.
+	During Occasion `yaml:"during,omitempty" enum:"start,add-node,add-workload,remove-workload"`
+	// Point is "before: " or "after: " and the name of a change, as in "after: address * on {bridge}".
+	Point string `yaml:"point,required"`
+}
+
+func (s CrashAt) about() About {
+	return s.During.about(s.On, s.Service, fmt.Sprintf("crash it at %q", s.Point), linkNeeds(s.Point))
+}
+
+func (s CrashAt) run(l *Lab, hosts []*topology.Host) error {
+	if err := topology.CheckPoint(s.Point); err != nil {
+		return err
+	}
+	return s.follow(l, hosts)
+}
+
+// follow goes through the occasion on each host. Without a point it only lists the changes.
+func (s CrashAt) follow(l *Lab, hosts []*topology.Host) error {
+	l.Record.ExpectExits()
+	if cmp.Or(s.During, Starting) != Starting { // it is an operation, and a fault of the agent too
+		l.disturb(model.Disturbance{Bound: "agent"})
+	}
+	set := func() *trap {
+		return &trap{lab: l, role: s.Service, point: l.linkNames(s.Point), watcher: topology.NewWatcher(), crashed: make(chan struct{})}
+	}
+	if s.During == AddingNode {
+		return set().addingNode()
+	}
+	return each(hosts, func(h *topology.Host) error {
+		switch s.During {
+		case AddingWorkload:
+			return set().addingWorkload(h)
+		case RemovingWorkload:
+			return set().removingWorkload(h)
+		}
+		return set().starting(h)
+	})
+}
+
+// ListChanges is CrashAt without the crash. The history keeps the names of the changes.
+type ListChanges struct {
+	On      selector.Hosts `yaml:"on,omitempty"`
+	Service selector.Role  `yaml:"service,omitempty"`
+	During  Occasion       `yaml:"during,omitempty" enum:"start,add-node,add-workload,remove-workload"`
+}
+
+func (s ListChanges) about() About { return s.During.about(s.On, s.Service, "list the changes", nil) }
+
+func (s ListChanges) run(l *Lab, hosts []*topology.Host) error {
+	return CrashAt{On: s.On, Service: s.Service, During: s.During}.follow(l, hosts)
+}

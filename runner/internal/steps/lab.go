@@ -1,0 +1,102 @@
+package steps
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/operator"
+	"github.com/reconverge/reconverge/runner/internal/record"
+	"github.com/reconverge/reconverge/runner/internal/traffic"
+	"github.com/reconverge/reconverge/runner/internal/usage"
+	"github.com/reconverge/reconverge/runner/internal/watch"
+	"github.com/reconverge/reconverge/topology"
+)
+
+// labTimeout bounds the lab's own operations.
+const labTimeout = 30 * time.Second
+
+// Lab is what steps act on. It owns only what one step leaves for a later one.
+type Lab struct {
+	Impl       *fixtures.Implementation
+	Conditions history.Conditions
+	// Within is the command line's bound, or zero, and Budget that of a hitless that states none.
+	Within, Budget time.Duration
+
+	Driver  *fixtures.Driver
+	Model   *model.Model
+	Record  *record.Recorder
+	Queue   *operator.Queue
+	Runtime *operator.Runtime
+	Traffic *traffic.Traffic
+	Usage   *usage.Usage
+	Watch   *watch.Watcher
+
+	// faults holds how to end each fault that waits for that.
+	faults memory[*model.Fault, ending]
+	// removed holds when each node was removed.
+	removed memory[*topology.Host, time.Duration]
+	// refusedAs holds the old name of each node whose new one was refused, and unregistered the subnet
+	// that each had when it was unregistered.
+	refusedAs, unregistered memory[*topology.Host, string]
+}
+
+// Perform carries out a step and records it.
+func (l *Lab) Perform(step Step) {
+	about := step.about()
+	hosts, text, err := l.aim(about)
+	if !about.Check {
+		l.Watch.Outdate()
+	}
+	l.Record.During(history.Step{Name: Word(step), Text: text, Hosts: ids(hosts)}, func() error {
+		if err != nil {
+			return err
+		}
+		if about.Bound != "" {
+			l.disturb(about.Disturbance(ids(hosts)))
+		}
+		if err := run(l, step, hosts); err != nil || about.Check {
+			return err
+		}
+		if about.Bound != "" && l.Record.Step().Acted == 0 {
+			return errors.New("it did nothing")
+		}
+		return traffic.Sync(l.Driver.Lab.Hosts())
+	})
+}
+
+// aim finds a step's hosts, and describes it with their ids.
+func (l *Lab) aim(about About) (hosts []*topology.Host, text string, err error) {
+	if about.Aimed {
+		hosts, err = l.Resolve(about.On)
+	}
+	return hosts, l.linkNames(strings.Replace(about.Text, "{on}", enumerate(ids(hosts)), 1)), err
+}
+
+// disturb declares what the running step may disturb, and watches its hosts closely.
+func (l *Lab) disturb(d model.Disturbance) {
+	l.Model.Disturb(l.Record.Now(), d)
+	l.Traffic.Focus()
+}
+
+// linkNames replaces each {role} by the name of the link that has it.
+func (l *Lab) linkNames(text string) string {
+	return LinkRole.ReplaceAllStringFunc(text, func(role string) string {
+		if name := l.Impl.Link(strings.Trim(role, "{}")); name != "" {
+			return name
+		}
+		return role
+	})
+}
+
+// RecordHost tells the history and the model of a host that is new, or has a new address. Until the baseline
+// has shown its part, one that is no node is taken to serve the nodes.
+func (l *Lab) RecordHost(h *topology.Host) {
+	l.Record.Add(history.Event{Host: &history.Host{ID: h.ID, Group: h.Group, Underlay: h.UnderlayIP.String(), Management: h.ManagementIP.String()}})
+	if isNode(h) || l.Record.Step().Index == 0 {
+		l.Model.SetHost(model.Host{ID: h.ID, Node: isNode(h), Control: !isNode(h)})
+	}
+}

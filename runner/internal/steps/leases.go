@@ -1,0 +1,266 @@
+package steps
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/blame"
+	"github.com/reconverge/reconverge/runner/internal/evidence"
+	"github.com/reconverge/reconverge/runner/internal/judge"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/topology"
+)
+
+func init() {
+	define("Checks",
+		eachHost[RequireNewSubnet]("require-new-subnet", "the node has another subnet than before `unregister`"),
+	)
+	define("The store",
+		allHosts[EditLease]("edit-lease", "changes the node's subnet through the API. If that refuses, or with `force`, it edits the store"),
+		eachHost[DeleteLease]("delete-lease", "deletes the node's lease"),
+		eachHost[Unregister]("unregister", "has the control plane forget the node, and leaves the machine as it is"),
+	)
+	explores(leaseMoves)
+}
+
+// EditLease changes a node's subnet through the API. If the API refuses, it checks that nothing
+// changed, and forces the edit in the store.
+type EditLease struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+	// Subnet is by default one of the pool that the run has not seen in use.
+	Subnet string `yaml:"subnet,omitempty"`
+	// Force writes it straight into the store, without asking the API.
+	Force bool `yaml:"force,omitempty"`
+}
+
+func (s EditLease) about() About {
+	if s.Force {
+		return fault(s.On, "lease", "edit the lease of {on} in the store", operation(fixtures.ForceLease), "state", "pool")
+	}
+	return fault(s.On, "lease", "edit the lease of {on}", operation(fixtures.EditLease), "state", "pool")
+}
+
+func (s EditLease) validate() error { return validPrefix("subnet", s.Subnet) }
+
+// run goes host by host, so that no two are given the same spare subnet.
+func (s EditLease) run(l *Lab, hosts []*topology.Host) error {
+	for _, h := range hosts {
+		if err := editLease(l, h, s.Subnet, s.Force); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func editLease(l *Lab, h *topology.Host, subnet string, force bool) error {
+	old, before, err := lease(l, h)
+	if err == nil && subnet == "" {
+		subnet, err = spareSubnet(l, old, before)
+	}
+	if err != nil {
+		return err
+	}
+	if subnet == old {
+		return fmt.Errorf("%s has %s already", h.ID, old)
+	}
+	args := fixtures.Arguments{Node: h, Subnet: subnet}
+	if !force {
+		if force, err = askForLease(l, args, old); err != nil {
+			return err
+		}
+	}
+	if force {
+		if err := tamper(l, fixtures.ForceLease, args); err != nil {
+			return err
+		}
+	}
+	if now, _, err := lease(l, h); err != nil {
+		return err
+	} else if now != subnet {
+		return fmt.Errorf("the edit did not land: the lease of %s is %q, not %s", h.ID, now, subnet)
+	}
+	l.Record.Saw("the lease of %s went from %s to %s", h.ID, old, subnet)
+	return nil
+}
+
+// askForLease tries an edit through the API, and reports whether it was cleanly refused.
+func askForLease(l *Lab, args fixtures.Arguments, old string) (refused bool, err error) {
+	l.Record.Acted()
+	err = l.Driver.Operate(context.Background(), fixtures.EditLease, args)
+	refusal, refused := errors.AsType[fixtures.Refusal](err)
+	if !refused {
+		return false, l.Queue.UnlessHindered(err)
+	}
+	l.Record.Saw("%s", refusal)
+	now, _, err := lease(l, args.Node)
+	if err == nil && now != old {
+		err = blame.Violation(history.Match, "the edit was refused, yet the lease of %s went from %s to %q", args.Node.ID, old, now)
+	}
+	return true, err
+}
+
+// spareSubnet picks a subnet as large as old, from the top of the pool, that the run has not seen in use.
+func spareSubnet(l *Lab, old string, rows []history.Row) (string, error) {
+	current, err := netip.ParsePrefix(old)
+	if err != nil {
+		return "", errors.New("the state commands list no subnet for the node")
+	}
+	pool, err := netip.ParsePrefix(l.Impl.Pool())
+	if err != nil || !pool.Addr().Is4() || pool.Bits() > current.Bits() {
+		return "", fmt.Errorf("the manifest's pool %q holds no subnet like %s", l.Impl.Pool(), old)
+	}
+	l.Record.Read(func(h *history.History) {
+		for _, snapshot := range h.Snapshots {
+			rows = append(rows, snapshot.Rows...)
+		}
+	})
+	base := binary.BigEndian.Uint32(pool.Masked().Addr().AsSlice())
+	// The topmost is left out, because some software keeps it for itself.
+	for n := 1<<(current.Bits()-pool.Bits()) - 2; n >= 0; n-- {
+		address := binary.BigEndian.AppendUint32(nil, base+uint32(n)<<(32-current.Bits()))
+		spare := netip.PrefixFrom(netip.AddrFrom4([4]byte(address)), current.Bits())
+		if !slices.ContainsFunc(rows, func(row history.Row) bool {
+			used, _ := netip.ParsePrefix(row.Key)
+			return used.Overlaps(spare)
+		}) {
+			return spare.String(), nil
+		}
+	}
+	return "", fmt.Errorf("the pool %s has no spare subnet", pool)
+}
+
+// Unregister has the control plane forget a node, and leaves the machine as it is.
+type Unregister struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+}
+
+func (s Unregister) about() About {
+	return fault(s.On, "lease", "remove {on} from the control plane", operation(fixtures.RemoveNode))
+}
+
+func (Unregister) on(l *Lab, h *topology.Host) error {
+	old, _, err := lease(l, h)
+	if err != nil {
+		return err
+	}
+	l.Record.Acted()
+	if err := l.Driver.Operate(context.Background(), fixtures.RemoveNode, fixtures.Arguments{Node: h}); err != nil || old == "" {
+		return l.Queue.UnlessHindered(err)
+	}
+	if now, _, err := lease(l, h); err != nil {
+		return err
+	} else if now == old {
+		return fmt.Errorf("the removal did not land: %s still has %s", h.ID, old)
+	}
+	l.unregistered.set(h, old)
+	l.Record.Saw("the lease %s of %s is gone", old, h.ID)
+	return nil
+}
+
+// RequireNewSubnet breaks the invariant unique unless a node has another subnet than it had before Unregister.
+type RequireNewSubnet struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+}
+
+func (s RequireNewSubnet) about() About {
+	return change(s.On, "", "see that {on} has a new subnet", "state", "pool")
+}
+
+func (RequireNewSubnet) on(l *Lab, h *topology.Host) error {
+	old := l.unregistered.take(h)
+	now, _, err := lease(l, h)
+	switch {
+	case err != nil:
+		return err
+	case old == "":
+		return fmt.Errorf("%s was not unregistered with a subnet", h.ID)
+	case now == "":
+		return blame.Violation(history.Match, "%s is ready, and has no lease", h.ID)
+	case now == old:
+		return blame.Violation(history.Unique, "%s was handed out again as soon as it was free, while peers may still hold it", old)
+	}
+	l.Record.Saw("%s went from %s to %s", h.ID, old, now)
+	return nil
+}
+
+// DeleteLease deletes a node's lease from the store, and leaves the machine as it is.
+type DeleteLease struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+}
+
+func (s DeleteLease) about() About {
+	return fault(s.On, "lease", "delete the lease of {on}", operation(fixtures.DeleteLease), "state")
+}
+
+func (DeleteLease) on(l *Lab, h *topology.Host) error {
+	old, _, err := lease(l, h)
+	if err != nil {
+		return err
+	}
+	if old == "" {
+		return fmt.Errorf("%s has no lease", h.ID)
+	}
+	if err := tamper(l, fixtures.DeleteLease, fixtures.Arguments{Node: h}); err != nil {
+		return err
+	}
+	now, _, err := lease(l, h)
+	switch {
+	case err != nil:
+		return err
+	case now != old:
+		l.Record.Saw("the lease %s of %s is gone", old, h.ID)
+	case agentRuns(h):
+		// It may have taken the same lease again before anyone could look.
+		l.Record.Saw("%s succeeded, and %s has %s again", fixtures.DeleteLease, h.ID, old)
+		l.Record.Note("the lease of %s was never seen missing: only the operation's success shows that it was deleted", h.ID)
+	default:
+		return fmt.Errorf("the deletion did not land: %s still has %s", h.ID, old)
+	}
+	return nil
+}
+
+func agentRuns(h *topology.Host) bool {
+	agents, _ := servicesOf(h, "")
+	return len(agents) > 0 && agents[0].Wanted() && !agents[0].Paused()
+}
+
+// lease reads the subnet that a node has, or "", and all the rows.
+func lease(l *Lab, h *topology.Host) (string, []history.Row, error) {
+	rows, err := evidence.Rows(context.Background(), l.Driver)
+	if err != nil {
+		return "", nil, blame.Harness(err)
+	}
+	for _, row := range rows {
+		if row.Kind == judge.SubnetRow && row.Owner == h.Name() {
+			return row.Key, rows, nil
+		}
+	}
+	return "", rows, nil
+}
+
+func leaseMoves(*fixtures.Implementation) []*Move {
+	whileStopped := func(step Step, on selector.Hosts) []Step {
+		return []Step{Stop{On: on}, step, Start{On: on}, RecreateLost{On: on}}
+	}
+	return ofRecords([]*Move{
+		{Name: "edit-lease", Traits: Basic, Steps: func(at Scene) []Step { return whileStopped(EditLease{On: at.On}, at.On) }},
+		{Name: "register-anew", Steps: func(at Scene) []Step { return whileStopped(Unregister{On: at.On}, at.On) }},
+		{Name: "delete-lease", Traits: Basic, Steps: func(at Scene) []Step {
+			return []Step{DeleteLease{On: at.On}, RecreateLost{On: at.On}}
+		}},
+	})
+}
+
+// ofRecords completes moves that change what the control plane holds of a node. The runtime then owes it its lost workloads.
+func ofRecords(moves []*Move) []*Move {
+	for _, k := range moves {
+		k.Aims, k.Needs, k.Spends = oneNode, Machine|partControl|partCalm, Machine
+	}
+	return moves
+}

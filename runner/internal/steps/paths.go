@@ -1,0 +1,51 @@
+package steps
+
+import (
+	"slices"
+
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+)
+
+// Paths selects paths. The zero value selects all, and each field that is set narrows it.
+type Paths struct {
+	// From, To and Touching name hosts, or workloads by their names. A host stands for every endpoint on it.
+	From     selector.Hosts `yaml:"from,omitempty"`
+	To       selector.Hosts `yaml:"to,omitempty"`
+	Touching selector.Hosts `yaml:"touching,omitempty"`
+	// Classes are local, cross and host.
+	Classes []string `yaml:"classes,omitempty" enum:"local,cross,host"`
+	// Kinds are udp, icmp, tcp-new, tcp-held and full-mtu. Naming udp-flow in any check adds that kind to the lab:
+	// UDP between fixed ports, which goes on while its receiver is replaced.
+	Kinds []string `yaml:"kinds,omitempty" enum:"udp,icmp,tcp-new,tcp-held,full-mtu,udp-flow"`
+}
+
+// Names reports whether the selection names a kind.
+func Names(p Paths, kind history.Kind) bool { return slices.Contains(p.Kinds, string(kind)) }
+
+// selection resolves the names in a selection of paths.
+func (l *Lab) selection(paths Paths) (model.Selection, error) {
+	var names [3][]string
+	for i, hosts := range []selector.Hosts{paths.From, paths.To, paths.Touching} {
+		for _, term := range selector.Terms(hosts) {
+			if len(l.Runtime.Named(string(term.Word))) > 0 {
+				names[i] = append(names[i], string(term.Word))
+				continue
+			}
+			found, err := l.Resolve(term.Word)
+			if err != nil {
+				return nil, err
+			}
+			names[i] = append(names[i], ids(found)...)
+		}
+	}
+	allows := func(list []string, words ...string) bool {
+		return len(list) == 0 || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(list, word) })
+	}
+	return func(p model.Path) bool {
+		return allows(names[0], p.From.Name, p.From.Node) && allows(names[1], p.To.Name, p.To.Node) &&
+			allows(names[2], p.From.Name, p.From.Node, p.To.Name, p.To.Node) &&
+			allows(paths.Classes, p.Class()) && allows(paths.Kinds, string(p.Kind))
+	}, nil
+}

@@ -1,0 +1,129 @@
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconverge/reconverge/runner/internal/blame"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/topology"
+)
+
+func init() {
+	define("Timing",
+		allHosts[Wait]("wait", "lets time pass, on the clock"),
+		allHosts[Heal]("heal", "ends all held faults, or those of some hosts, the latest first"),
+		allHosts[Together]("together", "carries out from 2 to 100 faults at once, or each `stagger` after the one before"),
+	)
+}
+
+// Wait lets time pass while a fault is active. It does not stop the clock.
+type Wait struct {
+	// For is how long, up to 1h.
+	For time.Duration `yaml:"for,shorthand"`
+}
+
+func (s Wait) about() About { return About{Text: "wait " + s.For.String()} }
+
+func (s Wait) run(*Lab, []*topology.Host) error {
+	time.Sleep(s.For)
+	return nil
+}
+
+// Heal ends the faults that are active, the latest first, and finishes what they were in the way of. It
+// has the bounds and the reach of those faults. If there is none, that is an error.
+type Heal struct {
+	// On limits it to the faults of some hosts. By default it ends all.
+	On selector.Hosts `yaml:"on,omitempty"`
+}
+
+func (s Heal) about() About {
+	if s.On == "" {
+		return About{Text: "heal"}
+	}
+	return change(s.On, "", "heal {on}")
+}
+
+func (s Heal) run(l *Lab, hosts []*topology.Host) error {
+	faults := slices.DeleteFunc(l.Model.Active(), func(f *model.Fault) bool {
+		return l.faults.get(f).unasked || s.On != "" && !slices.Contains(ids(hosts), f.Host)
+	})
+	if len(faults) == 0 {
+		return errors.New("no fault is held")
+	}
+	return l.heal(faults)
+}
+
+// Together carries out steps at the same time, and ends when all have. An operation that fails because
+// one of the others is in its way is tried again afterwards.
+type Together struct {
+	// Steps are from 2 to 100 faults: no check, wait, heal or together.
+	Steps Steps `yaml:"steps,required,shorthand"`
+	// Stagger is how long after the one before it each begins.
+	Stagger time.Duration `yaml:"stagger,omitempty"`
+}
+
+func (s Together) about() (all About) {
+	var texts, hosts []string
+	for _, step := range s.Steps {
+		about := step.about()
+		on := string(cmp.Or(about.On, selector.Target))
+		if about.Aimed {
+			hosts = append(hosts, on)
+		}
+		texts = append(texts, strings.Replace(about.Text, "{on}", on, 1))
+		all.Docker = all.Docker || about.Docker
+		all.Bound, all.Needs = cmp.Or(all.Bound, about.Bound), append(all.Needs, about.Needs...)
+	}
+	all.Text, all.On, all.Aimed = strings.Join(texts, " and ")+", together", selector.Hosts(strings.Join(hosts, ",")), len(hosts) > 0
+	return all
+}
+
+func (s Together) validate() error {
+	if len(s.Steps) < 2 || len(s.Steps) > maxCount {
+		return bad("steps", "it takes from 2 to %d steps, not %d", maxCount, len(s.Steps))
+	}
+	for _, step := range s.Steps {
+		if _, nested := step.(Together); nested || step.about().Bound == "" {
+			return bad("steps", "%s cannot be a part of together, which takes only faults", Word(step))
+		}
+		if err := Validate(step); err != nil {
+			return fmt.Errorf("%s: %w", Word(step), err)
+		}
+	}
+	return nil
+}
+
+func (s Together) run(l *Lab, _ []*topology.Host) error {
+	hosts := make([][]*topology.Host, len(s.Steps))
+	var texts []string
+	uses, exclusive := map[*topology.Host]int{}, map[*topology.Host]string{}
+	for i, step := range s.Steps {
+		about, text, err := step.about(), "", error(nil)
+		if hosts[i], text, err = l.aim(about); err != nil {
+			return err
+		}
+		for _, h := range hosts[i] {
+			if _, removes := step.(RemoveNode); removes || about.Fault != nil && about.Fault.Off {
+				exclusive[h] = Word(step)
+			}
+			if uses[h]++; uses[h] > 1 && exclusive[h] != "" {
+				return fmt.Errorf("no other step can act on %s during %s", h.ID, exclusive[h])
+			}
+		}
+		texts = append(texts, text)
+	}
+	l.Record.Rename(strings.Join(texts, " and ") + ", together")
+	for i, step := range s.Steps {
+		l.disturb(step.about().Disturbance(ids(hosts[i])))
+	}
+	return blame.AtOnce(len(s.Steps), func(i int) error {
+		time.Sleep(time.Duration(i) * s.Stagger)
+		return run(l, s.Steps[i], hosts[i])
+	})
+}

@@ -1,0 +1,288 @@
+package steps
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/blame"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/operator"
+	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/topology"
+)
+
+func init() {
+	define("Workloads",
+		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last"),
+		allHosts[RemoveWorkload]("remove-workload", "removes that one, or the `count` oldest. The removal is delivered `times` times"),
+		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`"),
+		eachHost[Churn]("churn", "in each of 3 `rounds`, adds 2 (`count`) while it removes those of the round before"),
+		allHosts[RecreateLost]("recreate-lost", "recreates those that the implementation reports as lost, or all if it cannot tell"),
+	)
+	explores(workloadMoves)
+}
+
+// LastRemoved stands for the workload that was removed last.
+const LastRemoved = "removed"
+
+func workloads(name string, count int) string {
+	if count > 1 {
+		return fmt.Sprint(count, " workloads")
+	}
+	return cmp.Or(name, "a workload")
+}
+
+// AddWorkload creates a workload and has the implementation attach it. If an active fault may be in the
+// way, the attempt may fail or hang, and is finished once that fault has ended.
+type AddWorkload struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+	// Name is by default w and the next number.
+	Name string `yaml:"name,omitempty"`
+	// Tenant is 1 by default.
+	Tenant int `yaml:"tenant,omitempty"`
+	// Count is how many are added at once on each node, up to 100.
+	Count int `yaml:"count,omitempty"`
+	// IP is the address to ask for. If the workload gets another, that is an error.
+	IP string `yaml:"ip,omitempty"`
+	// IPOf names a removed workload whose address to ask for. "removed" is the one that was removed last.
+	IPOf string `yaml:"ip-of,omitempty"`
+}
+
+func (s AddWorkload) about() About {
+	about := change(s.On, "workload", "add "+workloads(s.Name, s.Count)+" on {on}")
+	if s.Tenant > 1 {
+		about.Needs = append(about.Needs, "tenants")
+	}
+	if s.IP != "" || s.IPOf != "" {
+		about.Text += " with " + cmp.Or(s.IP, "a used address")
+		about.Needs = append(about.Needs, "chosen-ip")
+	}
+	return about
+}
+
+func (s AddWorkload) validate() error {
+	return first(
+		validWorkloadName("name", s.Name), count("tenant", s.Tenant), count("count", s.Count), validIP("ip", s.IP),
+		exclusive("ip-of", s.IPOf != "", "ip", s.IP != ""),
+		exclusive("count", s.Count > 1, "name, ip or ip-of", s.Name+s.IP+s.IPOf != ""),
+	)
+}
+
+func (s AddWorkload) on(l *Lab, h *topology.Host) error {
+	order := operator.Order{Host: h, Name: s.Name, Tenant: max(s.Tenant, 1)}
+	order.Address, _ = netip.ParseAddr(s.IP)
+	if s.IPOf != "" {
+		old := l.Runtime.LastRemoved(s.IPOf)
+		if s.IPOf == LastRemoved {
+			old = l.Runtime.LastRemoved("")
+		}
+		if old == nil {
+			return fmt.Errorf("ip-of: no workload that %q could stand for has been removed", s.IPOf)
+		}
+		if lacking := l.Impl.Lacks("mobile-ip"); old.Host != h && lacking != "" {
+			return fmt.Errorf("%s was on %s, and to move it the manifest needs %s", old.Address.Addr(), old.Host.ID, lacking)
+		}
+		order.Predecessor, order.Address, order.Tenant = old, old.Address.Addr(), cmp.Or(s.Tenant, old.Tenant)
+	}
+	l.Record.Acted()
+	return blame.AtOnce(max(s.Count, 1), func(int) error {
+		_, err := l.Runtime.Add(order)
+		return err
+	})
+}
+
+// RemoveWorkload has the implementation detach a workload, and destroys it. If an active fault may be in
+// the way, the attempt may fail or hang, and is finished once that fault has ended.
+type RemoveWorkload struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+	// Name is by default the node's oldest workload.
+	Name string `yaml:"name,omitempty"`
+	// Count is how many are removed at once on each node, the oldest first.
+	Count int `yaml:"count,omitempty"`
+	// Times is how often the removal is delivered: once by default, up to 100.
+	Times int `yaml:"times,omitempty"`
+}
+
+func (s RemoveWorkload) about() About {
+	text := "remove " + workloads(s.Name, s.Count) + " on {on}"
+	if s.Times > 1 {
+		text += fmt.Sprintf(", %d times", s.Times)
+	}
+	return change(s.On, "workload", text)
+}
+
+func (s RemoveWorkload) validate() error {
+	return first(count("count", s.Count), count("times", s.Times), exclusive("count", s.Count > 1, "name", s.Name != ""))
+}
+
+func (s RemoveWorkload) run(l *Lab, hosts []*topology.Host) error {
+	picked, err := pick(l, hosts, s.Name, max(s.Count, 1))
+	if err != nil {
+		return err
+	}
+	l.Record.Acted()
+	return blame.AtOnce(len(picked), func(i int) error { return l.Runtime.Remove(picked[i], s.Times, nil) })
+}
+
+// pick claims the named workload or, without a name, the oldest ones of each host.
+func pick(l *Lab, hosts []*topology.Host, name string, count int) (picked []*fixtures.Workload, err error) {
+	if name != "" {
+		if picked = l.Runtime.Claim(1, l.Runtime.Named(name)); len(picked) == 0 {
+			return nil, fmt.Errorf("there is no workload %s", name)
+		}
+		return picked, nil
+	}
+	for _, h := range hosts {
+		mine := l.Runtime.Claim(count, l.Runtime.On(h))
+		if len(mine) < count {
+			return nil, fmt.Errorf("%s has %d workloads, and the step needs %d", h.ID, len(mine), count)
+		}
+		picked = append(picked, mine...)
+	}
+	return picked, nil
+}
+
+// RecreateWorkload removes a workload, and at once adds one with its name and tenant.
+type RecreateWorkload struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+	// Name is by default the node's oldest workload.
+	Name string `yaml:"name,omitempty"`
+	// To is the node for the new one, by default the same.
+	To selector.Hosts `yaml:"to,omitempty"`
+	// KeepIP asks for the old address. If the workload gets another, that is an error.
+	KeepIP bool `yaml:"keep-ip,omitempty"`
+}
+
+func (s RecreateWorkload) about() About {
+	text, need := "recreate "+workloads(s.Name, 1)+" of {on}", fixtures.Need("chosen-ip")
+	if s.To != "" {
+		text, need = text+" on "+string(s.To), "mobile-ip"
+	}
+	if s.KeepIP {
+		return change(s.On, "workload", text+" with its address", need)
+	}
+	return change(s.On, "workload", text)
+}
+
+func (s RecreateWorkload) run(l *Lab, hosts []*topology.Host) error {
+	var to []*topology.Host
+	picked, err := pick(l, hosts, s.Name, 1)
+	if err == nil && s.To != "" {
+		if to, err = l.Resolve(s.To); err == nil && (len(to) != 1 || !to[0].Running()) {
+			err = fmt.Errorf("to: %q is not one running node", s.To)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	l.Record.Acted()
+	return blame.AtOnce(len(picked), func(i int) error {
+		old := picked[i]
+		next := operator.Order{Host: append(slices.Clip(to), old.Host)[0], Name: old.Name, Tenant: old.Tenant, Predecessor: old}
+		if s.KeepIP {
+			next.Address = old.Address.Addr()
+		}
+		return l.Runtime.Remove(old, 1, func() error {
+			_, err := l.Runtime.Add(next)
+			return err
+		})
+	})
+}
+
+// Churn makes workloads come and go. Each round adds some while it removes those of the round before.
+// Those of the last round stay, and the node's other workloads are left alone.
+type Churn struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+	// Count is how many each round adds on each node: 2 by default, up to 100.
+	Count int `yaml:"count,omitempty"`
+	// Rounds is 3 by default, and up to 100.
+	Rounds int `yaml:"rounds,omitempty"`
+}
+
+func (s Churn) about() About { return change(s.On, "workload", "add and remove workloads on {on}") }
+
+func (s Churn) validate() error { return first(count("count", s.Count), count("rounds", s.Rounds)) }
+
+func (s Churn) on(l *Lab, h *topology.Host) error {
+	count := cmp.Or(s.Count, 2)
+	var leaving []*fixtures.Workload
+	for range cmp.Or(s.Rounds, 3) {
+		l.Record.Acted()
+		coming := make([]*fixtures.Workload, count)
+		err := blame.AtOnce(count+len(leaving), func(i int) (err error) {
+			if i >= count {
+				return l.Runtime.Remove(leaving[i-count], 1, nil)
+			}
+			coming[i], err = l.Runtime.Add(operator.Order{Host: h, Tenant: i%l.Conditions.Tenants + 1})
+			return err
+		})
+		// Once one is put off, further rounds could only pile up more.
+		if err != nil || slices.Contains(coming, nil) {
+			return err
+		}
+		leaving = l.Runtime.Claim(count, coming)
+	}
+	l.Runtime.Release(leaving...)
+	return nil
+}
+
+// RecreateLost recreates the workloads that the implementation reports as lost, or all on the node if
+// it cannot report any, on the clock of the step before it. It also brings back those that a reboot
+// left dead, which restarts the clock.
+type RecreateLost struct {
+	On selector.Hosts `yaml:"on,omitempty"`
+}
+
+func (s RecreateLost) about() About { return change(s.On, "", "recreate the lost workloads of {on}") }
+
+func (RecreateLost) run(l *Lab, hosts []*topology.Host) error {
+	if slices.ContainsFunc(hosts, func(h *topology.Host) bool { return len(l.Runtime.Dead(h)) > 0 }) {
+		l.disturb(model.Disturbance{Bound: "node", Hosts: ids(hosts)})
+		l.Record.Acted()
+	}
+	return each(hosts, func(h *topology.Host) error {
+		if err := l.Runtime.RecreateLost(h); err != nil {
+			return err
+		}
+		return revive(l, h)
+	})
+}
+
+// NewWorkload also ends every plan of explore, since old workloads can work while no new one does.
+var NewWorkload = &Move{
+	Name: "add-workload", Aims: another, Needs: partWorkloads | partLinks, Spends: partWorkloads, Traits: News, Change: Sketch.AddWorkload,
+	Steps: one(func(on selector.Hosts) AddWorkload { return AddWorkload{On: on} }),
+}
+
+func workloadMoves(*fixtures.Implementation) []*Move {
+	// Only a single addition or removal is put off until a held fault has ended.
+	const unhindered = Machine&^(partFlows|partUnderlay) | partControl
+	moves := []*Move{
+		{Name: "remove-workload", Needs: partWorkloads | partLinks, Change: Sketch.RemoveWorkload,
+			Steps: one(func(on selector.Hosts) RemoveWorkload { return RemoveWorkload{On: on} })},
+		{Name: "remove-workload-twice", Needs: unhindered, Traits: Basic, Change: Sketch.RemoveWorkload,
+			Steps: one(func(on selector.Hosts) RemoveWorkload { return RemoveWorkload{On: on, Times: 2} })},
+		{Name: "recreate-workload", Needs: unhindered, Traits: Basic | ReusesAddress, Change: Sketch.RecreateWorkload,
+			Steps: one(func(on selector.Hosts) RecreateWorkload { return RecreateWorkload{On: on, KeepIP: true} })},
+		{Name: "swap-workloads", Needs: unhindered, Traits: Basic,
+			Change: func(s Sketch) bool { return s.RemoveWorkload() && s.AddWorkload() },
+			Steps: one(func(on selector.Hosts) Together {
+				return Together{Steps: Steps{RemoveWorkload{On: on}, AddWorkload{On: on}}}
+			})},
+		{Name: "churn", Needs: unhindered, Change: Sketch.AddWorkload,
+			Steps: one(func(on selector.Hosts) Churn { return Churn{On: on, Count: 1} })},
+	}
+	for _, k := range moves {
+		k.Aims, k.Spends = oneNode, partWorkloads
+	}
+	return append(moves, NewWorkload, &Move{
+		Name: "move-workload", Aims: []selector.Hosts{selector.Peer}, Needs: unhindered, Spends: partWorkloads, Traits: ReusesAddress,
+		Change: func(s Sketch) bool { return s.MoveWorkload(selector.Target, unhindered, partWorkloads) },
+		Steps: one(func(on selector.Hosts) RecreateWorkload {
+			return RecreateWorkload{On: on, To: selector.Target, KeepIP: true}
+		}),
+	})
+}

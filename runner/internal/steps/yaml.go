@@ -1,0 +1,44 @@
+package steps
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/reconverge/reconverge/fixtures/yamlfile"
+)
+
+// UnmarshalNode reads a step's word, alone or with its keys.
+func (e *Envelope) UnmarshalNode(n yamlfile.Node) error {
+	word, keys, err := n.Choose("step", slices.Sorted(maps.Keys(vocabulary)))
+	if err != nil {
+		return err
+	}
+	step := reflect.New(reflect.TypeOf(vocabulary[word].Zero))
+	err = keys.Decode(step.Interface())
+	e.Step = step.Elem().Interface().(Step)
+	return err
+}
+
+// YAMLForms describes every step to the schema.
+func (Envelope) YAMLForms() []any {
+	choices := yamlfile.Choices{}
+	for word, entry := range vocabulary {
+		choices[word] = entry.Zero
+	}
+	return []any{choices}
+}
+
+// UnmarshalNode reads a list of steps.
+func (s *Steps) UnmarshalNode(n yamlfile.Node) error {
+	var envelopes []Envelope
+	err := n.Decode(&envelopes)
+	*s = nil
+	for _, envelope := range envelopes {
+		*s = append(*s, envelope.Step)
+	}
+	return err
+}
+
+// YAMLForms describes the list to the schema.
+func (Steps) YAMLForms() []any { return []any{[]Envelope{}} }

@@ -1,0 +1,69 @@
+package traffic
+
+import (
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/topology"
+)
+
+// maxBroadcasters bounds the broadcasts, each of which costs a packet on every node.
+const maxBroadcasters = 6
+
+// deny opens the path between two tenants' workloads. The sender is told the receiver's MAC address:
+// otherwise only ARP would be tried, and the probe itself would never leave.
+func (t *Traffic) deny(a, b *endpoint) error {
+	// Tenants may share addresses, and a probe to one of the sender's own tenant is no forbidden one.
+	if slices.ContainsFunc(t.live, func(other *endpoint) bool { return other.Address == b.Address && other.Tenant != b.Tenant }) {
+		return nil
+	}
+	entry, err := neighbour(a, b)
+	if err == nil {
+		err = a.workload.Netlink().NeighSet(entry)
+	}
+	if err != nil {
+		return fmt.Errorf("prepare the denied probes of %s: %w", a.Name, err)
+	}
+	t.paths = append(t.paths, t.open(a, b, history.Denied))
+	return nil
+}
+
+// undeny takes back what deny told the sender, because the address may come round again.
+func undeny(p path) {
+	if entry, err := neighbour(p.from, p.to); err == nil {
+		_ = p.from.workload.Netlink().NeighDel(entry) // it may have gone with the link
+	}
+}
+
+func neighbour(of, about *endpoint) (*netlink.Neigh, error) {
+	link, err := of.workload.Netlink().LinkByName(topology.WorkloadLink)
+	if err != nil {
+		return nil, err
+	}
+	return &netlink.Neigh{
+		LinkIndex: link.Attrs().Index, State: netlink.NUD_PERMANENT, IP: net.ParseIP(about.Address), HardwareAddr: about.workload.MAC,
+	}, nil
+}
+
+// broadcast has one workload of each node send counted broadcasts.
+func (t *Traffic) broadcast() {
+	if !t.config.Broadcasts {
+		return
+	}
+	senders := map[*topology.Host]bool{}
+	for _, a := range t.live {
+		if a.broadcasts {
+			senders[a.host] = true
+		}
+	}
+	for _, a := range t.live {
+		if !a.Host && !senders[a.host] && (len(senders) < maxBroadcasters || a.Node == t.config.Conditions.Target) {
+			senders[a.host], a.broadcasts = true, true
+			t.open(a, a, history.Broadcast)
+		}
+	}
+}

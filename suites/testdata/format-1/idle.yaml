@@ -1,0 +1,3 @@
+format: 1
+lab: {nodes: 2, workloads: 1, target: node-1}
+steps: [heal, converge]

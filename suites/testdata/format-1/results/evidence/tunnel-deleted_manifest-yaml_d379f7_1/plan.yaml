@@ -1,0 +1,6 @@
+format: 1
+id: tunnel-deleted
+lab: {nodes: 2, workloads: 1, target: node-1}
+steps:
+  - delete-link: {link: vx0}
+  - converge

@@ -1,0 +1,119 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// Connection is one that a program of a host has opened: by TCP to a host's own address, or to a named
+// Unix socket.
+type Connection struct {
+	Host *Host
+	// ID is its socket's inode.
+	ID uint32
+	// To is a port, or the path of a socket. Managed is the other host, if it crosses the management network.
+	To      string
+	Managed *Host
+	// Works is set if the other end still has it, and neither waits to send something again.
+	Works bool
+}
+
+// Connections lists those of all hosts that run.
+func (l *Lab) Connections() (all []Connection, err error) {
+	type ends struct{ near, far netip.AddrPort }
+	type place struct {
+		ends
+		// loopback is set for a connection whose addresses mean something only on that host.
+		loopback *Host
+	}
+	hosts := slices.DeleteFunc(l.Hosts(), func(h *Host) bool { return !h.Running() })
+	managed, underlay := map[netip.Addr]*Host{}, map[netip.Addr]bool{}
+	for _, h := range hosts {
+		managed[h.ManagementIP], underlay[h.UnderlayIP] = h, true
+	}
+	flowing, opened := map[place]bool{}, map[int]place{}
+	for _, h := range hosts {
+		var sockets []*netlink.Socket
+		if err := h.Enter(func() (err error) {
+			local, unread := h.unixConnections()
+			all = append(all, local...)
+			sockets, err = tcpSockets()
+			return errors.Join(unread, err)
+		}); err != nil {
+			return nil, fmt.Errorf("list the connections of %s: %w", h.ID, err)
+		}
+		listening := map[uint16]bool{}
+		for _, s := range sockets {
+			listening[s.ID.SourcePort] = listening[s.ID.SourcePort] || s.State == netlink.TCP_LISTEN
+		}
+		for _, s := range sockets {
+			at := place{ends: ends{tcpEnd(s.ID.Source, s.ID.SourcePort), tcpEnd(s.ID.Destination, s.ID.DestinationPort)}}
+			far := at.far.Addr()
+			if far.IsLoopback() {
+				at.loopback = h
+			}
+			if s.State != netlink.TCP_ESTABLISHED || at.loopback == nil && managed[far] == nil && !underlay[far] {
+				continue
+			}
+			if flowing[at] = s.Retrans == 0; !listening[s.ID.SourcePort] {
+				c := Connection{Host: h, ID: s.INode, To: fmt.Sprint("port ", s.ID.DestinationPort)}
+				if managed[far] != h {
+					c.Managed = managed[far]
+				}
+				opened[len(all)], all = at, append(all, c)
+			}
+		}
+	}
+	for i, at := range opened {
+		all[i].Works = flowing[at] && flowing[place{ends{at.far, at.near}, at.loopback}]
+	}
+	return all, nil
+}
+
+// tcpSockets lists those of the calling thread's namespace.
+func tcpSockets() ([]*netlink.Socket, error) {
+	four, err := Dump(func() ([]*netlink.Socket, error) { return netlink.SocketDiagTCP(unix.AF_INET) })
+	// An IPv6 socket can hold an IPv4 connection, on a kernel that has IPv6.
+	six, _ := Dump(func() ([]*netlink.Socket, error) { return netlink.SocketDiagTCP(unix.AF_INET6) })
+	return slices.Concat(four, six), err
+}
+
+func tcpEnd(ip net.IP, port uint16) netip.AddrPort {
+	address, _ := netip.AddrFromSlice(ip)
+	return netip.AddrPortFrom(address.Unmap(), port)
+}
+
+// unixConnections runs inside the host. A socket that was accepted has its listener's name, and its client none.
+func (h *Host) unixConnections() (list []Connection, err error) {
+	sockets, err := Dump(netlink.UnixSocketDiagInfo)
+	names := map[uint32]string{}
+	for _, s := range sockets {
+		if s.Name != nil && s.DiagMsg.Type != unix.SOCK_DGRAM {
+			// The library reads four bytes past the name.
+			name := *s.Name
+			names[s.DiagMsg.INode] = strings.ReplaceAll(strings.TrimRight(name[:len(name)-4], "\x00"), "\x00", "@")
+		}
+	}
+	for _, s := range sockets {
+		if s.Name == nil && s.Peer != nil && names[*s.Peer] != "" {
+			list = append(list, Connection{Host: h, ID: s.DiagMsg.INode, To: names[*s.Peer], Works: true})
+		}
+	}
+	return list, err
+}
+
+// Sockets lists the inodes of the sockets that the service's processes have open.
+func (s *Service) Sockets() []uint32 {
+	p, err := s.running()
+	if err != nil {
+		return nil
+	}
+	return p.Sockets()
+}
