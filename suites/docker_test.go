@@ -104,12 +104,29 @@ steps:
 func TestNoContainerOutlivesItsNode(t *testing.T) {
 	t.Parallel()
 	needDocker(t)
-	count := func(want int) string {
-		return `  - command: {on: control, run: '[ $(grep -lx pause /proc/[0-9]*/comm | wc -l) = ` + strconv.Itoa(want) + ` ]'}` + "\n"
+	scenario := writeFile(t, "gone.yaml", "format: 1\nlab: {nodes: 3, workloads: 1, target: node-1}\nsteps:\n  - "+strings.Join([]string{
+		counts("node", "pause", ".", 1).step, "remove-node: {on: node-3, abrupt: true}",
+		"stop-docker", counts("target", "pause", ".", 0).step, "heal", counts("target", "pause", ".", 1).step, "converge",
+		shows("target", `cp "$(command -v sleep)" /run/finished; exec /run/finished 1h`).step, "converge",
+	}, "\n  - ")+"\n")
+	cmd := command("run", scenario, "--impl", "l2pop", "--runtime", "docker", "--out", filepath.Join(t.TempDir(), "out"))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
 	}
-	scenario := writeFile(t, "gone.yaml", "format: 1\nlab: {nodes: 3, workloads: 1}\nsteps:\n"+count(3)+
-		"  - remove-node: {on: node-3, abrupt: true}\n"+count(2)+"  - stop-docker\n"+count(1)+"  - heal\n"+count(2)+"  - converge\n")
-	results(t, "run", scenario, "--impl", "l2pop", "--runtime", "docker").expect(t, 0, "1 passed")
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	// No host sees another's processes, so those of the removed node are looked for from outside.
+	named := func(name string) (count int) {
+		for _, pid := range descendants(strconv.Itoa(cmd.Process.Pid)) {
+			if comm, _ := os.ReadFile("/proc/" + pid + "/comm"); string(comm) == name+"\n" {
+				count++
+			}
+		}
+		return count
+	}
+	eventually(t, "the steps have passed", func() bool { return named("finished") > 0 })
+	if count := named("pause"); count != 2 {
+		t.Errorf("two nodes have %d containers", count)
+	}
 }
 
 var containerID = regexp.MustCompile(`[0-9a-f]{64}`)

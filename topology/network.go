@@ -105,7 +105,7 @@ func (n *Network) Replug(ctx context.Context, h *Host) error {
 		return err
 	}
 	if switched {
-		return errors.Join(o.RestoreUnderlay(ctx), h.Sync(ctx))
+		return errors.Join(o.restoreUnderlay(ctx), h.Sync(ctx))
 	}
 	return errors.Join(h.bringUp(n.hostLink, netip.PrefixFrom(n.ip(h), 16)), h.Sync(ctx))
 }

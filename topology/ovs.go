@@ -69,7 +69,7 @@ func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
 		case err != nil:
 			return err
 		case o.Switch.PID() != 0 && !o.Switch.Paused():
-			return o.RestoreUnderlay(ctx)
+			return o.restoreUnderlay(ctx)
 		case config.Switch != nil: // it may wait for jobs that read the ids; the lab's own starts at once
 			return o.recordIdentity(ctx)
 		}
@@ -87,7 +87,7 @@ func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
 		if err := o.learnVersion(ctx, config.Switch == nil); err != nil {
 			return err
 		}
-		if err := o.RestoreUnderlay(ctx); err != nil {
+		if err := o.restoreUnderlay(ctx); err != nil {
 			return err
 		}
 		o.started.Store(new(time.Now()))
@@ -118,9 +118,9 @@ func (l *Lab) UnderlayDevice(withOVS bool) string {
 	return UnderlayLink
 }
 
-// RestoreUnderlay waits until the switch has applied its database, and gives the host its underlay
+// restoreUnderlay waits until the switch has applied its database, and gives the host its underlay
 // address. That is the host's own network configuration, and no part of an implementation.
-func (o *OVS) RestoreUnderlay(ctx context.Context) error {
+func (o *OVS) restoreUnderlay(ctx context.Context) error {
 	o.restoring.Lock()
 	defer o.restoring.Unlock()
 	h := o.host

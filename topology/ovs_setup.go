@@ -69,10 +69,15 @@ func (o *OVS) prepareDatabase() error {
 	if err != nil {
 		return err
 	}
-	switch err = h.Enter(func() error { _, err := os.Stat(ovs.Database); return err }); {
+	var current bool
+	err = h.Enter(func() (err error) {
+		current, err = ovs.HasSchemaOf(build.emptyDatabase)
+		return err
+	})
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = h.WriteFile(ovs.Database, build.emptyDatabase, 0o640)
-	case err == nil && o.serving.Load() != build:
+	case err == nil && !current:
 		_, err = o.Run(ctx, ovs.Convert...)
 	}
 	if err == nil {

@@ -22,7 +22,7 @@ steps:
   - remove-workload
   - command:
       run: |
-        while ovs-appctl tnl/ports/show | grep -q vxlan; do sleep 0.01; done
+        while ovs-appctl tnl/ports/show | grep -q vxlan_sys_4789; do sleep 0.01; done
         for peer in $(awk '$3 == "node" && $1 != "node-1" { print $5 }' "$RC_HOSTS"); do
           bash -c ': </dev/tcp/$0/9' "$peer" 2>&1 | grep refused
         done

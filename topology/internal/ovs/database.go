@@ -1,8 +1,10 @@
 package ovs
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"os"
 )
 
 // Describe is the command whose output ParseDescription reads. ovsdb-tool knows where its own schema is.
@@ -18,6 +20,18 @@ func ParseDescription(output []byte) (version Version, schemaVersion string, emp
 	first, rest, _ := bytes.Cut(output, []byte("\n"))
 	second, rest, _ := bytes.Cut(rest, []byte("\n"))
 	return ParseVersion(first), string(second), rest
+}
+
+// HasSchemaOf compares Database with an empty one. The first line holds the checksum of the schema, so
+// this spares most starts the time of Convert.
+func HasSchemaOf(empty []byte) (bool, error) {
+	file, err := os.Open(Database)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	line, err := bufio.NewReader(file).ReadSlice('\n')
+	return err == nil && bytes.HasPrefix(empty, line), nil
 }
 
 // Convert is the command that gives the database the installed schema. As with ovs-ctl, one that cannot
