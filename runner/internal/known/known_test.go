@@ -68,6 +68,39 @@ func TestWhatAnEntryCovers(t *testing.T) {
 	}
 }
 
+func TestAnEntryThatNearlyFitsIsNamed(t *testing.T) {
+	run := failure()
+	must(parse("issues: [{reason: slow, scenario: ovs/*, impl: l2pop, invariant: converge, matches: 7 of 7}]")).Apply(&run)
+	if notes := strings.Join(run.Notes, "\n"); run.Verdict != reports.Fail || !strings.Contains(notes, "k.yaml:1 fits in all but") {
+		t.Errorf("got %+v", run)
+	}
+}
+
+func TestNeutronsCrashIsKnownOnlyWhereItCame(t *testing.T) {
+	list := must(Read("../../../known-issues/neutron.yaml"))
+	crash := []string{"recovered only after an unplanned restart: neutron-openvswitch-agent on node-1 exited with status 1 by itself at 27.93s"}
+	for name, c := range map[string]struct {
+		verdict   reports.Verdict
+		notes     []string
+		converged float64
+		want      reports.Verdict
+		named     bool
+	}{
+		"a pass without it": {reports.Pass, nil, 2000, reports.Pass, false},
+		"a pass with it":    {reports.Pass, crash, 14_000, reports.Pass, true},
+		"late with it":      {reports.Fail, crash, 25_000, reports.Known, true},
+		"late without it":   {reports.Fail, nil, 25_000, reports.Fail, false},
+		"never back":        {reports.Fail, crash, 0, reports.Fail, true},
+	} {
+		run := reports.Run{Scenario: "ovs/restart", Impl: "neutron", Invariant: history.Converge, Verdict: c.verdict, Notes: c.notes}
+		run.ConvergedMS = c.converged
+		list.Apply(&run)
+		if named := strings.Contains(run.Waiver+strings.Join(run.Notes, ""), "1988457"); run.Verdict != c.want || named != c.named {
+			t.Errorf("%s: got %+v", name, run)
+		}
+	}
+}
+
 func TestNamesOfManifests(t *testing.T) {
 	for name, want := range map[string]bool{
 		"my-sdn": true, "my-sdn.yaml": true, "./net/my-sdn.yaml": true, "/src/net/my-sdn.yaml": true, "sdn.yaml": false, "old/my-sdn.yaml": false,
