@@ -88,7 +88,7 @@ func missingPrograms(impl *fixtures.Implementation) *topology.Obstacle {
 	if len(files) == 0 {
 		return nil
 	}
-	install := "apt-get install " + strings.Join(packages, " ")
+	install := impl.Installer() + " " + strings.Join(packages, " ")
 	if root := impl.Options()["root"]; root != "" {
 		install = "chroot " + quote(root) + " " + install
 	}
