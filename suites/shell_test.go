@@ -60,6 +60,8 @@ func TestAShellHasJobControlAndTakesItsLabAlong(t *testing.T) {
 		{"on w3 sh -c 'echo I am $(uname -n); exec sleep 600'\n", "I am w3"},
 		{"\x1a", "Stopped"},
 		{"bg\n", "&"},
+		{"for i in 1 2; do on w1 sh -c 'echo $((6*7))nd turn; exec sleep 600'; done\n", "42nd turn"},
+		{"\x03", "node-1# "},
 		{"on node-2\n", "node-2# "},
 		{"sh -c 'echo $((6*7))th sleep; exec sleep 600'\n", "42th sleep"},
 		{"\x03", "node-2# "},

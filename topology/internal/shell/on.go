@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 )
 
@@ -70,7 +71,8 @@ func on(args []string) (int, error) {
 	if status == 128+int(syscall.SIGINT) {
 		// A shell leaves its loop only if the command has died of Ctrl-C.
 		signal.Reset(syscall.SIGINT)
-		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		runtime.LockOSThread() // another thread could get the signal after this one has exited
+		_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGINT)
 	}
 	return status, err
 }
