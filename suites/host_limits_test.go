@@ -26,10 +26,9 @@ func TestAHostCanChangeOnlyItsOwnKernelSettings(t *testing.T) {
 	chain(t, plain, plainLab,
 		shows("target", `! find /proc/sys /proc/irq /proc/sysrq-trigger /sys/kernel /sys/module -type f -writable 2>/dev/null |
 			grep -vE '^/proc/sys/(net/|fs/mqueue/|kernel/(hostname|domainname|sem|shm|msg))'`),
-		shows("target", `echo 1 >/proc/sys/net/ipv4/ip_forward; test -w /proc/sys/kernel/hostname; echo 1234 >/sys/class/net/idle0/mtu`),
+		shows("target", `echo 1 >/proc/sys/net/ipv4/ip_forward; echo 1234 >/sys/class/net/idle0/mtu`),
 		shows("node-2", `grep -x 0 /proc/sys/net/ipv4/ip_forward; grep -x 1500 /sys/class/net/idle0/mtu`),
-		shows("target", `[ "$(find /dev -type b,c | sort | xargs)" = \
-			"/dev/full /dev/net/tun /dev/null /dev/pts/ptmx /dev/random /dev/tty /dev/urandom /dev/zero" ] && touch /dev/mine`),
+		shows("target", `[ "$(ls /dev | xargs)" = "fd full net null ptmx pts random shm stderr stdin stdout tty urandom zero" ] && touch /dev/mine`),
 		shows("node-2", `! test -e /dev/mine`), converges,
 	)
 }

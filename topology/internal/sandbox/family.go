@@ -111,7 +111,7 @@ func (f *Family) Freeze() (frozen bool) {
 	running := map[int]bool{}
 	for _, member := range members {
 		// D is a parent that waits for its child to execute: it stops as soon as it can.
-		if f.stopping[member.PID] && strings.Contains("TtDZ", member.State) {
+		if f.stopping[member.PID] && strings.ContainsAny(member.State, "TtDZ") {
 			continue
 		}
 		if running[member.PID] = true; !running[member.PPID] {

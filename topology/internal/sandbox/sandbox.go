@@ -50,7 +50,7 @@ func Start() (*Sandbox, error) {
 
 	s := &Sandbox{ReadWriter: ours, socket: ours, gone: make(chan struct{})}
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{Name}, Env: runtimeSettings(),
+		Path: "/proc/self/exe", Args: []string{Name}, Env: inherited(),
 		Stderr: &s.stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: isolation(),
 	}
 	started := make(chan error)
@@ -73,10 +73,10 @@ func Start() (*Sandbox, error) {
 	return s, nil
 }
 
-// runtimeSettings is the only part of the caller's environment that a sandbox gets: what tunes Go's runtime.
-func runtimeSettings() []string {
+// inherited is the only part of the caller's environment that a sandbox gets. No host sees even that.
+func inherited() []string {
 	env := []string{} // nil would stand for all
-	for _, name := range []string{"GORACE", "GODEBUG", "GOTRACEBACK", "GOGC", "GOMEMLIMIT", "GOCOVERDIR"} {
+	for _, name := range []string{"PATH", "GORACE", "GODEBUG", "GOTRACEBACK", "GOGC", "GOMEMLIMIT", "GOCOVERDIR"} {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}
