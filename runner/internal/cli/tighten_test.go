@@ -42,7 +42,7 @@ func TestTheTightestBoundSoFarDecides(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		outage := time.Duration(rapid.IntRange(1, 70).Draw(t, "outage"))*100*time.Millisecond + 5*tick
 		var run reports.Run
-		judge.Run(recovering(outage), &run)
+		judge.New(recovering(outage)).Fill(&run)
 		tightest := 5 * time.Second
 		for _, tenths := range rapid.SliceOfN(rapid.IntRange(1, 90), 1, 3).Draw(t, "bounds") {
 			within := time.Duration(tenths) * 100 * time.Millisecond
@@ -58,7 +58,7 @@ func TestTheTightestBoundSoFarDecides(t *testing.T) {
 func TestJudgingAgainImprovesNoVerdict(t *testing.T) {
 	for _, verdict := range []reports.Verdict{reports.Fail, reports.Known, reports.Error} {
 		var run reports.Run
-		judge.Run(recovering(time.Second), &run)
+		judge.New(recovering(time.Second)).Fill(&run)
 		run.Verdict = verdict
 		if judgeAgain(&run, recovering(time.Second), 2*time.Second); run.Verdict != verdict {
 			t.Errorf("%s became %s", verdict, run.Verdict)
@@ -73,7 +73,7 @@ func TestStateThatCameRightLateIsNoPass(t *testing.T) {
 		h.Checks = append(h.Checks, history.Check{Step: 3, Invariant: history.Unique, Clock: faultAt, End: read, Unsettled: unsettled, Bound: time.Minute})
 		h.Snapshots = []history.Snapshot{{At: read}}
 		var run reports.Run
-		judge.Run(h, &run)
+		judge.New(h).Fill(&run)
 		if judgeAgain(&run, h, 2*time.Second); run.Verdict != want {
 			t.Errorf("if last seen wrong at %s, it is %s: %s", unsettled, run.Verdict, run.Reason)
 		}

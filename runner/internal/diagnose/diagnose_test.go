@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/judge"
 )
 
 var failures = []struct {
@@ -167,8 +168,8 @@ func TestOnlyTheImplementationIsDiagnosed(t *testing.T) {
 	passed, broken := newSample(1), newSample(1)
 	passed.recover(20 * time.Millisecond)
 	broken.Steps[1].Problem = &history.Problem{Text: "it did nothing"}
-	for _, h := range []*history.History{nil, {}, &passed.History, &broken.History} {
-		if causes := Causes(h); len(causes) > 0 || Signature(h) != "" {
+	for _, h := range []*history.History{{}, &passed.History, &broken.History} {
+		if causes := Causes(h, judge.Whole(h)); len(causes) > 0 || Signature(h) != "" {
 			t.Errorf("the causes are %v", causes)
 		}
 	}

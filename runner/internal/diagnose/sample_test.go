@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/judge"
 )
 
 const (
@@ -107,7 +108,7 @@ func (s *sample) recover(after time.Duration) {
 
 func (s *sample) causes() string {
 	var lines []string
-	for _, c := range Causes(&s.History) {
+	for _, c := range Causes(&s.History, judge.Whole(&s.History)) {
 		lines = append(lines, c.Text)
 	}
 	return strings.Join(lines, "\n")

@@ -35,7 +35,7 @@ func TestWholeHistories(t *testing.T) {
 			w.path(0, 1, history.UDP, period, after(0, 200*milli))
 			h := w.whole()
 			c.change(h)
-			expect(t, Worst(h), c.verdict, c.reason)
+			expect(t, Whole(h), c.verdict, c.reason)
 		})
 	}
 }
@@ -45,7 +45,7 @@ func TestFailureOutlivesAnInterrupt(t *testing.T) {
 	w.path(0, 1, history.UDP, period, after(0, forEver))
 	h := w.whole()
 	h.End = nil
-	expect(t, Worst(h), reports.Fail, "still down")
+	expect(t, Whole(h), reports.Fail, "still down")
 }
 
 func TestRecoveryByAccidentIsNoted(t *testing.T) {
@@ -56,7 +56,7 @@ func TestRecoveryByAccidentIsNoted(t *testing.T) {
 			w.Services = append(w.Services, history.ServiceEvent{At: clock + at + time.Duration(i), Host: "node-1", Service: "agent", What: what})
 		}
 		var run reports.Run
-		Run(w.whole(), &run)
+		New(w.whole()).Fill(&run)
 		if len(run.Notes) != 1 || strings.Contains(run.Notes[0], "only after an unplanned restart") != want {
 			t.Errorf("an exit at %s gave the notes %q", at, run.Notes)
 		}
@@ -69,7 +69,7 @@ func TestHitless(t *testing.T) {
 		w.path(0, 1, history.UDP, period, after(0, gap))
 		w.watch()
 		w.check.Invariant, w.check.Bound = history.Hitless, 100*milli
-		expect(t, Check(&w.History, w.check), verdict, "")
+		expect(t, (&gapJudge{h: &w.History}).stated(w.check), verdict, "")
 	}
 }
 

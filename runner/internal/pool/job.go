@@ -122,13 +122,13 @@ func (j *Job) settled(ctx context.Context) (reports.Run, bool) {
 		if j.missingFlag() != "" { // no gap in the manifest, and so nothing for --strict to refuse
 			run.Waiver = "it is for another kind of lab"
 		}
-	} else if err := j.Scenario.validate(); err != nil {
-		run.Verdict, run.Reason = reports.Error, err.Error()
 	} else if missing := j.Impl.Missing(); len(missing) > 0 {
 		run.Verdict = reports.Error
 		run.Reason = fmt.Sprintf(`%s is not installed; "reconverge doctor" tells how to get it`, missing[0].File)
 	} else if why := j.oversized(); why != "" {
 		run.Verdict, run.Reason = reports.Error, why
+	} else if err := j.Scenario.validate(); err != nil {
+		run.Verdict, run.Reason = reports.Error, err.Error()
 	} else if ctx.Err() != nil {
 		run.Verdict, run.Reason = reports.Error, context.Cause(ctx).Error()+" before it started"
 	}

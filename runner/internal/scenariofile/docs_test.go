@@ -18,6 +18,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 	referencePage = "../../../docs/scenario-files.md"
 )
 
-var update = flag.Bool("update", false, "rewrite the published schema")
+var update = flag.Bool("update", false, "rewrite the published schema, and the tables of steps")
 
 func TestPublishedSchemaIsCurrent(t *testing.T) {
 	want := must(yamlfile.Schema[file]("reconverge scenario"))
@@ -70,21 +71,8 @@ func TestExamplesSuitTheReaderAndTheSchema(t *testing.T) {
 	}
 }
 
-func TestReferencePageHasEveryStepAndKey(t *testing.T) {
+func TestReferencePageHasEveryKeyAndNeed(t *testing.T) {
 	page := string(must(os.ReadFile(referencePage)))
-	_, steps, _ := strings.Cut(page, "## Steps")
-	for word, step := range steps.Vocabulary() {
-		row := regexp.MustCompile("(?m)^\\| `" + word + "` \\|.*").FindString(steps)
-		if row == "" {
-			t.Errorf("%s has no row for the step %s", referencePage, word)
-			continue
-		}
-		for _, f := range fieldsOf(reflect.ValueOf(step)) {
-			if !strings.Contains(row, "`"+f.key+"`") {
-				t.Errorf("the row of %s lacks the key %s", word, f.key)
-			}
-		}
-	}
 	for _, value := range []any{file{}, plan.Size{}, steps.Paths{}} {
 		for _, f := range fieldsOf(reflect.ValueOf(value)) {
 			if !strings.Contains(page, "`"+f.key+"`") {

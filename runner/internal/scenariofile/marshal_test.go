@@ -44,7 +44,10 @@ var awkwardText = rapid.OneOf(
 func fill(t *rapid.T, v reflect.Value, enum string, depth int) {
 	switch v.Kind() {
 	case reflect.Interface:
-		vocabulary := steps.Vocabulary()
+		vocabulary := map[string]steps.Step{}
+		for _, entry := range steps.Vocabulary() {
+			vocabulary[entry.Word] = entry.Zero
+		}
 		step := reflect.New(reflect.TypeOf(vocabulary[rapid.SampledFrom(slices.Sorted(maps.Keys(vocabulary))).Draw(t, "word")])).Elem()
 		fill(t, step, "", depth+1)
 		v.Set(step)

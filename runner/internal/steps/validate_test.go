@@ -52,7 +52,7 @@ func TestAServiceStepNeedsItsRoleWhereItAims(t *testing.T) {
 		{Stop{}, "agent", []fixtures.Need{"role:agent@node"}},
 		{Stop{Service: "store"}, "control", []fixtures.Need{"role:store"}},
 		{Stop{On: "node-2", Service: "ovsdb"}, "ovs", []fixtures.Need{"role:ovsdb@node"}},
-		{Stop{On: Control}, "control", []fixtures.Need{"group:control"}},
+		{Stop{On: selector.Control}, "control", []fixtures.Need{"group:control"}},
 		{Stop{On: "control-2", Service: "bus"}, "control", []fixtures.Need{"role:bus@control", "group:control"}},
 	} {
 		if about := Describe(c.step); about.Bound != c.bound || !slices.Equal(about.Needs, c.needs) {

@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/reconverge/reconverge/reports"
-	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
@@ -47,7 +46,7 @@ func TestAPointFindsItsChangeWhicheverSubnetsTheNodesDrew(t *testing.T) {
 			t.Fatalf("one lab has %q, the other %q", points, other)
 		}
 		for i, point := range points {
-			if found := find(point, elsewhere); found != i || plan.LinkRole.MatchString(point) {
+			if found := find(point, elsewhere); found != i || steps.LinkRole.MatchString(point) {
 				t.Fatalf("%q finds change %d, not %d", point, found, i)
 			}
 		}

@@ -1,0 +1,85 @@
+package scenariofile
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/steps"
+)
+
+// keepCurrent holds a page to what rewrite makes of it.
+func keepCurrent(t *testing.T, path string, rewrite func(page string) string) {
+	t.Helper()
+	page := string(must(os.ReadFile(path)))
+	if want := rewrite(page); *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if page != want {
+		t.Errorf("%s is out of date; run go test ./runner/internal/scenariofile -update", path)
+	}
+}
+
+// withRows replaces the rows of the first table under a heading.
+func withRows(t *testing.T, page, heading string, rows []string) string {
+	t.Helper()
+	at := regexp.MustCompile(`(?s)\n#+ ` + regexp.QuoteMeta(heading) + `\n.*?\n\|---[-|]*\n((?:\|[^\n]*\n)*)`).FindStringSubmatchIndex(page)
+	if at == nil {
+		t.Fatalf("there is no table under the heading %q", heading)
+	}
+	return page[:at[2]] + strings.Join(rows, "\n") + "\n" + page[at[3]:]
+}
+
+func TestTheTablesOfStepsAreCurrent(t *testing.T) {
+	rows := map[string][]string{}
+	for _, entry := range steps.Vocabulary() {
+		var keys []string
+		for _, f := range fieldsOf(reflect.ValueOf(entry.Zero)) {
+			key := "`" + f.key + "`"
+			if f.required {
+				key = "**" + key + "**"
+			}
+			if f.shorthand {
+				key += "†"
+			}
+			keys = append(keys, key)
+		}
+		rows[entry.Section] = append(rows[entry.Section], fmt.Sprintf("| `%s` | %s | %s |", entry.Word, strings.Join(keys, ", "), entry.Does))
+	}
+	keepCurrent(t, referencePage, func(page string) string {
+		for section, list := range rows {
+			page = withRows(t, page, section, list)
+		}
+		return page
+	})
+}
+
+func TestTheTableOfReachIsCurrent(t *testing.T) {
+	words := map[model.Reach][]string{}
+	for _, entry := range steps.Vocabulary() {
+		switch entry.Zero.(type) {
+		case steps.Heal, steps.Together: // they have the reach of others
+		default:
+			if about := steps.Describe(entry.Zero); !about.Check {
+				words[about.Reach] = append(words[about.Reach], "`"+entry.Word+"`")
+			}
+		}
+	}
+	of := func(reach model.Reach) string { return strings.Join(words[reach], ", ") }
+	keepCurrent(t, "../../../docs/verdicts.md", func(page string) string {
+		return withRows(t, page, "What a step may disturb", []string{
+			"| A fault of a node: " + of(model.OfHost) + " | the paths that end on that node |",
+			"| A fault of its underlay: " + of(model.OfUnderlay) + " | those of them that leave the node |",
+			"| Either, on a gateway: a host that is no node, and that the baseline's probes crossed | the paths between nodes |",
+			"| A fault of the control plane: those of the first row on a host that is no node, those of the second on the management network, " +
+				of(model.OfControl) + " | nothing that worked before, but for what other steps disturbed while it was active |",
+			"| " + of(model.Nothing) + " | only the paths that they add or remove |",
+			"| `heal`, `together` | what the faults that they end, or consist of, may |",
+		})
+	})
+}
