@@ -35,6 +35,8 @@ func (s *stack) open(datapath Datapath) (err error) {
 	for _, name := range []string{"ip_forward", "conf/all/rp_filter", "conf/default/rp_filter"} {
 		err = errors.Join(err, sandbox.Sysctl("net/ipv4/"+name, "0"))
 	}
+	// The fragments that a lossy fault leaves incomplete would fill the kernel's room for half a minute.
+	err = errors.Join(err, sandbox.Sysctl("net/ipv4/ipfrag_time", "1"))
 	return errors.Join(err, sandbox.DisableIPv6(), s.bringUp("lo", netip.Prefix{}))
 }
 

@@ -13,6 +13,7 @@ const (
 	Unique   Invariant = "unique"
 	Match    Invariant = "match"
 	NoLoop   Invariant = "noloop"
+	Intact   Invariant = "intact"
 )
 
 // Check is a question for the judge: what was expected, and for how long the lab was watched.
@@ -53,6 +54,8 @@ type Check struct {
 	Ignored []int `json:"ignored,omitempty"`
 	// Earlier lists the paths whose clock started before Clock, because the later steps could not reach them.
 	Earlier []Deadline `json:"earlier,omitempty"`
+	// Cooled is when the workloads were made to forget their neighbours, or zero.
+	Cooled time.Duration `json:"cooled,omitempty"`
 	// NamesHeld is set if the check names the kind tcp-held, whose gaps count only then.
 	NamesHeld bool `json:"names_held,omitempty"`
 

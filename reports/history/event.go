@@ -18,6 +18,8 @@ type Event struct {
 	Crowding    *Crowding      `json:",omitempty"`
 	Leak        *Sighting      `json:",omitempty"`
 	Duplicate   *Sighting      `json:",omitempty"`
+	Flaw        *Flaw          `json:",omitempty"`
+	Uncovered   string         `json:",omitempty"`
 	Snapshot    *Snapshot      `json:",omitempty"`
 	Examination *Examination   `json:",omitempty"`
 	End         *End           `json:",omitempty"`
@@ -68,6 +70,10 @@ func (h *History) Add(e Event) {
 		h.Leaks = append(h.Leaks, *e.Leak)
 	case e.Duplicate != nil:
 		h.Duplicates = append(h.Duplicates, *e.Duplicate)
+	case e.Flaw != nil:
+		h.Flaws = append(h.Flaws, *e.Flaw)
+	case e.Uncovered != "":
+		h.Uncovered = append(h.Uncovered, e.Uncovered)
 	case e.Snapshot != nil:
 		h.Snapshots = append(h.Snapshots, *e.Snapshot)
 	case e.Examination != nil:

@@ -25,11 +25,14 @@ type History struct {
 	// Leaks reached another tenant, and Duplicates are broadcasts that reached a receiver again. Only the first few are kept.
 	Leaks      []Sighting `json:"leaks,omitempty"`
 	Duplicates []Sighting `json:"duplicates,omitempty"`
+	Flaws      []Flaw     `json:"flaws,omitempty"`
 	Snapshots  []Snapshot `json:"snapshots,omitempty"`
 	// Examination is nil unless the lab was examined before it went.
 	Examination *Examination `json:"examination,omitempty"`
 	// Notes are what the lab has to say of itself.
 	Notes []string `json:"notes,omitempty"`
+	// Uncovered says what the probes did not look at, and why.
+	Uncovered []string `json:"uncovered,omitempty"`
 	// MigratedFrom is the format that it was stored in, if that is an earlier one.
 	MigratedFrom int `json:"migrated_from,omitempty"`
 	// End is nil if the sandbox never said that it was done.

@@ -27,15 +27,30 @@ const (
 	FullMTU Kind = "full-mtu"
 	// Flow is UDP between fixed ports that goes on while its receiver is being replaced.
 	Flow Kind = "udp-flow"
-	// Denied is the UDP probe, sent to another tenant. It must never arrive.
-	Denied Kind = "udp-denied"
+	// Bulk is a TCP transfer of many segments, and Fragmented a datagram that its sender must split.
+	Bulk       Kind = "tcp-bulk"
+	Fragmented Kind = "udp-fragmented"
+	// Denied is the UDP probe, sent to another tenant. It must never arrive, and nor must a SYN or an echo request.
+	Denied     Kind = "udp-denied"
+	DeniedTCP  Kind = "tcp-denied"
+	DeniedICMP Kind = "icmp-denied"
 	// Broadcast goes to the sender's whole subnet, and its path's To is the sender. It is delivered
 	// when any other workload gets it.
 	Broadcast Kind = "broadcast"
 )
 
 // Arrives reports whether a kind's probes are meant to arrive at one receiver.
-func (k Kind) Arrives() bool { return k != Denied && k != Broadcast }
+func (k Kind) Arrives() bool { return !k.Forbidden() && k != Broadcast }
+
+// Forbidden reports whether a kind's probes go to another tenant.
+func (k Kind) Forbidden() bool { return k == Denied || k == DeniedTCP || k == DeniedICMP }
+
+// Large reports whether a kind's packets are as large as the sender's MTU.
+func (k Kind) Large() bool { return k == FullMTU || k == Bulk || k == Fragmented }
+
+// OnDemand reports whether a kind is probed only when a check of converge asks, once all else works.
+// Such a path has no gaps to measure, and is never seen down.
+func (k Kind) OnDemand() bool { return k == Bulk || k == Fragmented }
 
 // Path is one kind of traffic from one endpoint to another.
 type Path struct {
@@ -82,7 +97,33 @@ type Sighting struct {
 	// Path indexes History.Paths, and Receiver indexes History.Endpoints.
 	Path     int `json:"path"`
 	Receiver int `json:"receiver"`
+	// Frame names the protocol of a leak that was seen on the receiver's link. If that carried no probe,
+	// Path is just one of its sender's.
+	Frame string `json:"frame,omitempty"`
 }
+
+// Flaw is the arrival of a probe that was not as it had been sent.
+type Flaw struct {
+	At time.Duration `json:"at"`
+	// Path indexes History.Paths.
+	Path   int    `json:"path"`
+	Damage Damage `json:"damage"`
+	// Source is the address that it came from, if that is the damage.
+	Source string `json:"source,omitempty"`
+}
+
+// FlawSpacing is how long after one flaw of a path no other is recorded.
+const FlawSpacing = 100 * time.Millisecond
+
+// Damage is what was wrong with a probe.
+type Damage string
+
+// The damages.
+const (
+	Repeated  Damage = "repeated"
+	Changed   Damage = "changed"
+	Rewritten Damage = "rewritten"
+)
 
 // OpenAt reports whether the path was being probed at the given time.
 func (p *Path) OpenAt(at time.Duration) bool {

@@ -11,6 +11,7 @@ import (
 // kinds gives each kind of path its bit in a point.
 var kinds = []history.Kind{
 	history.UDP, history.ICMP, history.NewTCP, history.HeldTCP, history.FullMTU, history.Flow, history.Denied, history.Broadcast,
+	history.Bulk, history.Fragmented, history.DeniedTCP, history.DeniedICMP,
 }
 
 // A point holds until the next one. It is an array because a page has very many.
@@ -61,7 +62,7 @@ func newPathStates(h *history.History) *pathStates {
 		}
 	}
 	for p := range wanted {
-		s.forbidden[p] = s.forbidden[p] && !wanted[p] || h.Paths[p].Kind == history.Denied
+		s.forbidden[p] = s.forbidden[p] && !wanted[p] || h.Paths[p].Kind.Forbidden()
 	}
 	return s
 }

@@ -96,6 +96,9 @@ func newTimeline(h *history.History, run *result.Run) *timeline {
 	if seen := map[history.Invariant][]history.Sighting{history.Isolate: h.Leaks, history.NoLoop: h.Duplicates}[run.Invariant]; len(seen) > 0 {
 		t.Moment = ms(seen[0].At + time.Millisecond)
 	}
+	if run.Invariant == history.Intact && len(h.Flaws) > 0 {
+		t.Moment = ms(h.Flaws[len(h.Flaws)-1].At)
+	}
 	if t.Moment == 0 {
 		t.Moment = t.worstMoment()
 	}

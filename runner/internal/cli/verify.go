@@ -20,7 +20,7 @@ const maxRuns = 1000
 
 var invariants = []string{
 	string(history.Converge), string(history.Hitless), string(history.Isolate),
-	string(history.Unique), string(history.Match), string(history.NoLoop),
+	string(history.Unique), string(history.Match), string(history.NoLoop), string(history.Intact),
 }
 
 func init() { register(verifyCommand) }

@@ -77,7 +77,7 @@ func (e *engine) probes() (probe.News, error) {
 // assemble makes the parts of the lab, and joins them.
 func (e *engine) assemble(datapath topology.Datapath) (err error) {
 	l, logs := &e.lab, &evidence.Logs{}
-	if e.prober, err = probe.New(e.now); err != nil {
+	if e.prober, err = probe.New(e.now, traffic.Allowed(e.Impl)); err != nil {
 		return err
 	}
 	driver, err := e.Impl.Drive(topology.Config{

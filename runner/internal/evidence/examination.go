@@ -70,10 +70,12 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 		path, kind := h.Paths[sightings[0].Path], history.Denied
 		if path.Kind == history.Broadcast && finding.Invariant == history.NoLoop {
 			kind = history.Broadcast
+		} else if path.Kind.Forbidden() {
+			kind = path.Kind
 		}
 		return []trace.Probe{{From: path.From, To: sightings[0].Receiver, Kind: kind, Port: probe.Port}}
 	}
-	simplest := []history.Kind{history.UDP, history.ICMP, history.FullMTU, history.NewTCP, history.Flow, history.HeldTCP}
+	simplest := []history.Kind{history.UDP, history.ICMP, history.FullMTU, history.NewTCP, history.Flow, history.HeldTCP, history.Bulk}
 	var paths []history.Path
 	for _, index := range finding.Broken {
 		if path := h.Paths[index]; path.Closed == 0 && slices.Contains(simplest, path.Kind) {

@@ -25,6 +25,7 @@ func Check(h *history.History, c history.Check) Finding {
 	if c.Baseline && f.Verdict != reports.Pass {
 		// Without a network that works, a fault proves nothing.
 		f = f.with(reports.Error, "baseline: %s", f.Reason)
+		f.Details = append(f.Details, declarable(h, f)...)
 	}
 	return f
 }
@@ -36,7 +37,7 @@ func timeLateRecovery(h *history.History, c history.Check, f Finding) Finding {
 	}
 	c.Bound, c.Earlier = c.Ceiling, nil
 	late := converge(h, c, Finding{})
-	if f.Open = late.Open; late.Verdict == reports.Pass {
+	if f.Open, f.Next = late.Open, late.Next; late.Verdict == reports.Pass {
 		f.ConvergedMS, f.OutageMS = late.ConvergedMS, late.OutageMS
 	}
 	return f

@@ -65,7 +65,7 @@ func (j *Judge) Fill(run *reports.Run) Finding {
 	if worst.Verdict == reports.Fail {
 		run.Invariant = worst.Invariant
 	}
-	run.Checks, run.LeftOut, run.Loosened, run.Notes = []reports.Check{}, nil, loosened(h), notes(h)
+	run.Checks, run.LeftOut, run.Loosened, run.Notes = []reports.Check{}, slices.Clone(h.Uncovered), loosened(h), notes(h)
 	for _, f := range j.findings {
 		c := f.Check
 		run.Checks = append(run.Checks, reports.Check{

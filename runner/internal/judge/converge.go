@@ -14,6 +14,7 @@ const (
 	blindAfter = 500 * time.Millisecond
 	// disturbAfter is the length of a stall from which losses around it may be the machine's doing.
 	disturbAfter = 100 * time.Millisecond
+	never        = time.Duration(1<<63 - 1)
 )
 
 func converge(h *history.History, c history.Check, f Finding) Finding {
@@ -28,6 +29,7 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 		resolution = 0 // it is only a lower bound, and no watched path had a longer gap
 	}
 	f.OutageMS, f.ResolutionMS = ms(outage), ms(max(r.resolution, resolution, hidden(h, c, outage)))
+	f.Next = next(c, up, r, never)
 	if broken, ok := broken(h, c, f, up, r); ok {
 		if event, ok := switchNotReady(h, c); ok {
 			return broken.with(reports.Error, "%s on %s is not ready, and %s", event.Service, event.Host, broken.Reason)
@@ -52,15 +54,20 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 		settled = max(settled, c.Clock+c.Bound+withheld(h, c.Clock, c.Clock+c.Bound))
 		f.note = fmt.Sprintf("%s %s after %q, so only the paths were judged", away, c.Bound, c.Cause)
 	}
+	f.Next = next(c, up, r, settled)
+	whole, trouble := mended(h, c, f, up)
+	if trouble.Verdict != "" {
+		return trouble
+	}
 	for _, t := range up {
-		if t.down() || t.lastGood < max(r.notBefore, settled) {
+		if t.down() || t.lastGood < due(c, t, r, settled) {
 			return f.open("%s has not been seen to work", describePath(h, t.index))
 		}
 	}
 	if c.End-stalled(h, r.notAfter, c.End) < r.notAfter+c.Hold {
 		return f.open("the hold time has not gone by")
 	}
-	f.ConvergedMS = ms(r.estimate - c.Clock)
+	f.ConvergedMS = ms(max(r.estimate, whole) - c.Clock)
 	deadline := c.Clock + c.Bound
 	switch blind := longestStall(h, r.notAfter, max(settled, r.notAfter+c.Hold)); {
 	case r.notBefore > deadline:

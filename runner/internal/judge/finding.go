@@ -23,6 +23,8 @@ type Finding struct {
 	// Paths counts the paths that were judged, and Broken indexes those that failed.
 	Paths  int
 	Broken []int
+	// Next is set while a check of converge is open, and when it passes.
+	Next Next
 	// up counts the paths that had to be up.
 	up int
 	// note is what a reader must know beside the verdict.

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,6 +36,9 @@ func sighted(h *history.History, from, to time.Duration, during string) (Finding
 			return f.with(reports.Fail, "a broadcast of %s reached %s more than once, after %q",
 				describeEndpoint(sender), describeEndpoint(receiver), during), true
 		}
+		if seen[0].Frame != "" {
+			f.Details = append(f.Details, "the first was seen on the receiver's link, as "+seen[0].Frame)
+		}
 		return f.with(reports.Fail, "a packet of %s (tenant %d) reached %s (tenant %d), after %q",
 			describeEndpoint(sender), sender.Tenant, describeEndpoint(receiver), receiver.Tenant, during), true
 	}
@@ -44,13 +48,13 @@ func sighted(h *history.History, from, to time.Duration, during string) (Finding
 // absence judges a check that nothing was sighted. Silence proves that only if the packets were sent,
 // and could have arrived: proven tells for a path whether it counts, and whether it has been tried
 // since the implementation settled.
-func absence(h *history.History, c history.Check, f Finding, kind history.Kind, proven func(t track, since time.Duration) (counts, tried bool)) Finding {
+func absence(h *history.History, c history.Check, f Finding, kinds []history.Kind, proven func(t track, since time.Duration) (counts, tried bool)) Finding {
 	if found, ok := sighted(h, c.Since, c.End, c.Cause); ok && found.Invariant == c.Invariant {
 		return found
 	}
 	overdue := c.End > c.Clock+c.Bound+c.Settle+withheld(h, c.Clock, c.End)
 	for index := range h.Paths {
-		if p := &h.Paths[index]; p.Kind != kind || !p.OpenAt(c.End) || listed(c.Ignored, index) || listed(c.Down, index) {
+		if p := &h.Paths[index]; !slices.Contains(kinds, p.Kind) || !p.OpenAt(c.End) || listed(c.Ignored, index) || listed(c.Down, index) {
 			continue
 		}
 		switch counts, tried := proven(follow(h, index, c.Since, c.End), c.Clock+c.Settle); {
@@ -66,6 +70,8 @@ func absence(h *history.History, c history.Check, f Finding, kind history.Kind, 
 	switch blind := longestStall(h, c.Since, c.End); {
 	case f.Paths == 0:
 		return f.with(reports.Error, "the lab has no path on which %s could be seen to break", c.Invariant)
+	case c.Invariant == history.Isolate && overflowed(h, c.Since, c.End):
+		return f.with(reports.Error, "the harness's own sockets overflowed, so a leak could have gone unseen")
 	case blind >= blindAfter:
 		return f.with(reports.Error, "the harness stalled for %s, and sent no probes meanwhile", round(blind))
 	}
@@ -77,15 +83,20 @@ func absence(h *history.History, c history.Check, f Finding, kind history.Kind, 
 // path from its sender, and on one to its receiver.
 func isolate(h *history.History, c history.Check, f Finding) Finding {
 	up, _ := tracks(h, c)
-	const never = time.Duration(1<<63 - 1)
-	sends, receives := map[int]time.Duration{}, map[int]time.Duration{}
-	note := func(in map[int]time.Duration, endpoint int, since time.Duration) {
-		if known, ok := in[endpoint]; !ok || since < known {
-			in[endpoint] = since
+	twins := map[history.Kind]history.Kind{history.UDP: history.Denied, history.NewTCP: history.DeniedTCP, history.ICMP: history.DeniedICMP}
+	type end struct {
+		endpoint int
+		denied   history.Kind
+	}
+	sends, receives := map[end]time.Duration{}, map[end]time.Duration{}
+	note := func(in map[end]time.Duration, at end, since time.Duration) {
+		if known, ok := in[at]; !ok || since < known {
+			in[at] = since
 		}
 	}
 	for _, t := range up {
-		if t.Kind != history.UDP {
+		denied, ok := twins[t.Kind]
+		if !ok {
 			continue
 		}
 		since := t.Opened
@@ -94,12 +105,12 @@ func isolate(h *history.History, c history.Check, f Finding) Finding {
 		} else if n := len(t.gaps); n > 0 {
 			since = t.gaps[n-1].back
 		}
-		note(sends, t.From, since)
-		note(receives, t.To, since)
+		note(sends, end{t.From, denied}, since)
+		note(receives, end{t.To, denied}, since)
 	}
-	return absence(h, c, f, history.Denied, func(t track, settled time.Duration) (counts, tried bool) {
-		out, canSend := sends[t.From]
-		in, canReceive := receives[t.To]
+	return absence(h, c, f, slices.Collect(maps.Values(twins)), func(t track, settled time.Duration) (counts, tried bool) {
+		out, canSend := sends[end{t.From, t.Kind}]
+		in, canReceive := receives[end{t.To, t.Kind}]
 		// The last probe may still be on its way, so it is not the one that counts.
 		return canSend && canReceive, t.lastGood-disturbAfter >= max(settled, out, in)
 	})
@@ -107,7 +118,7 @@ func isolate(h *history.History, c history.Check, f Finding) Finding {
 
 // noloop counts a sender's broadcasts only if they reach another workload.
 func noloop(h *history.History, c history.Check, f Finding) Finding {
-	return absence(h, c, f, history.Broadcast, func(t track, settled time.Duration) (counts, tried bool) {
+	return absence(h, c, f, []history.Kind{history.Broadcast}, func(t track, settled time.Duration) (counts, tried bool) {
 		counts = slices.ContainsFunc(h.Paths, func(p history.Path) bool {
 			return p.From == t.From && p.Kind == history.UDP && p.OpenAt(c.End) && !h.Endpoints[p.To].Host
 		})

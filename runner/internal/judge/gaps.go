@@ -159,10 +159,10 @@ func tracks(h *history.History, c history.Check) (up, down []track) {
 		if listed(c.Ignored, index) || !p.OpenAt(c.End) || !p.Kind.Arrives() {
 			continue
 		}
-		if listed(c.Down, index) {
-			down = append(down, follow(h, index, c.Since, c.End))
-		} else {
+		if !listed(c.Down, index) {
 			up = append(up, follow(h, index, c.Since, c.End))
+		} else if !p.Kind.OnDemand() {
+			down = append(down, follow(h, index, c.Since, c.End))
 		}
 	}
 	return up, down

@@ -31,7 +31,7 @@ func (g *gapJudge) take(c history.Check, since time.Duration) (tracks []track, e
 	earliest = since
 	for index := range g.h.Paths {
 		p, from := &g.h.Paths[index], since
-		if !p.Kind.Arrives() || p.Kind == history.HeldTCP && !c.NamesHeld || listed(c.Ignored, index) || listed(c.Down, index) {
+		if !p.Kind.Arrives() || p.Kind.OnDemand() || p.Kind == history.HeldTCP && !c.NamesHeld || listed(c.Ignored, index) || listed(c.Down, index) {
 			continue
 		}
 		if g.segments > 0 {

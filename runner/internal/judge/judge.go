@@ -20,6 +20,8 @@ type Judge struct {
 	// cause describes the latest step that acted.
 	cause string
 	gaps  gapJudge
+	// inspected is the time up to which flaws have been judged.
+	inspected time.Duration
 	// findings holds one for each check, and one for each gap that went wrong outside any.
 	findings []Finding
 	// verdict is the first finding that went wrong or, once the history is concluded, the one that decides.
@@ -80,6 +82,7 @@ func (j *Judge) sightings(step int, until time.Duration) {
 	if f, found := sighted(j.h, 0, until, j.cause); found {
 		if f.Step = step; !j.baselined {
 			f = f.with(reports.Error, "baseline: %s", f.Reason)
+			f.Details = append(f.Details, declarable(j.h, f)...)
 		}
 		j.decide(f)
 	}
@@ -104,7 +107,11 @@ func (j *Judge) unexcused(c history.Check) {
 	if j.verdict.Verdict != "" {
 		return
 	}
-	if f := j.gaps.unexcused(c); f.wrong() {
+	f, found := unexcusedFlaws(j.h, j.inspected, c)
+	if j.inspected = c.End; !found {
+		f = j.gaps.unexcused(c)
+	}
+	if f.wrong() {
 		j.findings, j.verdict = append(j.findings, f), f
 	}
 }

@@ -25,7 +25,7 @@ func recoveryOf(h *history.History, c history.Check, up []track) recovery {
 		if t.Kind == history.HeldTCP {
 			continue
 		}
-		if t.Opened > c.Clock { // its workload was created on the clock
+		if t.Opened > c.Clock && !t.Kind.OnDemand() { // its workload was created on the clock
 			all = append(all, gap{lastGood: c.Since, lasted: t.Opened, back: t.Opened})
 		}
 		for _, g := range t.gaps {

@@ -103,9 +103,14 @@ func (m *Model) earlier(c *history.Check) (deadlines []history.Deadline) {
 
 // ExpectDown fills in a check that wants the selected paths down. The scenario asks for that outage, so
 // they are excused from the first of the steps that led to it.
-func (m *Model) ExpectDown(c *history.Check, selected Selection) {
+func (m *Model) ExpectDown(c *history.Check, named Selection) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	// No scenario can name a kind on demand, so it goes down with those that it is made of.
+	parts := map[history.Kind][]history.Kind{history.Bulk: {history.NewTCP, history.FullMTU}, history.Fragmented: {history.UDP, history.FullMTU}}
+	selected := func(p Path) bool {
+		return named(p) || slices.ContainsFunc(parts[p.Kind], func(kind history.Kind) bool { return named(Path{p.From, p.To, kind}) })
+	}
 	forGood := len(m.activeFaults()) == 0
 	for index := range m.paths {
 		switch p := &m.paths[index]; {

@@ -55,9 +55,8 @@ const (
 // Prevention is an effect on the paths that a fault reaches.
 type Prevention struct {
 	Effect Effect
-	// Kind, if set, limits it to one kind. In and Out limit it to the paths into the node, and out of it.
-	Kind    history.Kind
-	In, Out bool
+	// Large limits it to the kinds with large packets. In and Out limit it to the paths into the node, and out of it.
+	Large, In, Out bool
 }
 
 func (m *Model) effect(f *Fault, p Path) (worst Effect) {
@@ -66,7 +65,7 @@ func (m *Model) effect(f *Fault, p Path) (worst Effect) {
 	}
 	for _, prevention := range f.Prevents {
 		switch effect := prevention.Effect; {
-		case prevention.Kind != "" && prevention.Kind != p.Kind:
+		case prevention.Large && !p.Kind.Large():
 		case prevention.In && p.To.Node != f.Host, prevention.Out && p.From.Node != f.Host:
 		case effect == StopsSwitch && m.config.Userspace:
 			worst = max(worst, Impairs)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"unsafe"
@@ -25,9 +26,18 @@ type Endpoint struct {
 	// Stack must exist until RemoveEndpoint.
 	Stack   Stack
 	Address netip.Prefix
+	MAC     net.HardwareAddr
 	// MTU and Tenant are 0 for a host, whose packets are as large as the workload at the other end takes.
 	MTU, Tenant int
 }
+
+const (
+	// sourcePorts is how many ports an endpoint's UDP probes take turns at. A new one for each probe
+	// would fill the tables of a network that tracks connections.
+	sourcePorts = 16
+	// room is the size of a socket's buffer.
+	room = 1 << 20
+)
 
 type endpoint struct {
 	Endpoint
@@ -36,6 +46,12 @@ type endpoint struct {
 	network                   netns.NsHandle
 	address                   unix.SockaddrInet4
 	udp, flow, icmp, listener int
+	// sources send UDP, each from a port of its own, and splitter what must be fragmented.
+	sources  [sourcePorts]int
+	splitter int
+	// link hears every frame, and segments sends TCP's. They are -1 until Guard.
+	link, segments int
+	firstPath      *path
 	// heard holds the latest broadcasts that it has received.
 	heard map[record]bool
 	// accepted holds the connections that it has accepted.
@@ -47,7 +63,7 @@ type endpoint struct {
 func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	e := &endpoint{
 		Endpoint: config, network: config.Stack.Network(), address: unix.SockaddrInet4{Addr: config.Address.Addr().As4(), Port: Port},
-		accepted: map[int]bool{}, heard: map[record]bool{},
+		accepted: map[int]bool{}, heard: map[record]bool{}, link: -1, segments: -1,
 	}
 	if err := config.Stack.Enter(e.open); err != nil {
 		return 0, fmt.Errorf("open the probes' sockets: %w", err)
@@ -74,7 +90,12 @@ func (e *endpoint) broadcastAddress() *unix.SockaddrInet4 {
 }
 
 func (e *endpoint) open() error {
-	var errs [4]error
+	var errs [5]error
+	e.splitter, errs[4] = source(unix.IP_PMTUDISC_OMIT)
+	for i := 0; i < sourcePorts && errs[4] == nil; i++ {
+		// Set "don't fragment", and pay no heed to what the path has said of its MTU.
+		e.sources[i], errs[4] = source(unix.IP_PMTUDISC_PROBE)
+	}
 	e.flow, errs[3] = socket(unix.SOCK_DGRAM, 0)
 	e.udp, errs[0] = socket(unix.SOCK_DGRAM, 0)
 	e.icmp, errs[1] = socket(unix.SOCK_RAW, unix.IPPROTO_ICMP)
@@ -82,11 +103,8 @@ func (e *endpoint) open() error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	const room = 1 << 20
 	everywhere := &unix.SockaddrInet4{Port: Port}
 	return errors.Join(
-		// Set "don't fragment", and pay no heed to what the path has said of its MTU.
-		unix.SetsockoptInt(e.udp, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER, unix.IP_PMTUDISC_PROBE),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
@@ -106,6 +124,18 @@ func (e *endpoint) open() error {
 	)
 }
 
+// source opens a socket that sends UDP from a port of the kernel's choice.
+func source(discovery int) (int, error) {
+	fd, err := socket(unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return -1, err
+	}
+	return fd, errors.Join(
+		unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER, discovery),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
+	)
+}
+
 func socket(kind, protocol int) (int, error) {
 	return unix.Socket(unix.AF_INET, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, protocol)
 }
@@ -116,7 +146,7 @@ func (p *Prober) RemoveEndpoint(index int) {
 	defer p.mu.Unlock()
 	e := p.endpoints[index]
 	gone := func(t *path) bool { return t.from == e || t.to == e }
-	for _, t := range p.schedule.rotation {
+	for _, t := range slices.Concat(p.schedule.rotation, p.schedule.onDemand) {
 		if !gone(t) {
 			continue
 		}
@@ -136,10 +166,13 @@ func (p *Prober) RemoveEndpoint(index int) {
 	for fd := range e.accepted {
 		p.release(fd)
 	}
-	p.release(e.udp)
-	p.release(e.flow)
-	p.release(e.icmp)
-	p.release(e.listener)
+	for _, fd := range append(e.sources[:], e.splitter, e.segments, e.udp, e.flow, e.icmp, e.listener) {
+		p.release(fd)
+	}
+	if e.link >= 0 {
+		p.unwatch(e.link)
+		go unix.Close(e.link) //nolint:errcheck // It waits for the kernel, longer than the probes may.
+	}
 }
 
 func (p *Prober) watch(fd int, events uint32, read func()) {
@@ -166,7 +199,7 @@ func (p *Prober) release(fd int) {
 // overflowed reports whether the endpoint's sockets have dropped a packet since it was last asked.
 func (e *endpoint) overflowed() bool {
 	before := e.drops
-	e.drops = drops(e.udp) + drops(e.icmp)
+	e.drops = drops(e.udp) + drops(e.icmp) + drops(e.link)
 	return e.drops != before
 }
 

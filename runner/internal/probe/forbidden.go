@@ -36,7 +36,15 @@ func (s *sightings) take() (news []history.Sighting) {
 // sendDenied sends a probe that must not arrive. Nothing is awaited, so that it holds up no verdict,
 // and it is a leak however late it comes.
 func (p *Prober) sendDenied(t *path) {
-	if unix.Sendto(t.from.udp, record{uint32(t.index), t.numbered}.bytes(), 0, &t.to.address) == nil {
+	r := record{uint32(t.index), t.numbered}
+	fd, data := t.source(), r.bytes()
+	switch t.Kind {
+	case history.DeniedTCP:
+		fd, data = t.from.segments, r.syn(t.from.Address.Addr(), t.to.Address.Addr())
+	case history.DeniedICMP:
+		fd, data = t.from.icmp, r.echoRequest()
+	}
+	if unix.Sendto(fd, data, 0, &t.to.address) == nil {
 		t.record(&probe{sent: p.clock(), fate: history.Sent, coarse: !t.close})
 		p.touch(t)
 	}
@@ -49,7 +57,9 @@ func (p *Prober) hearBroadcast(e *endpoint, t *path, sent *probe, number uint32)
 	}
 	sighting := history.Sighting{At: p.now, Path: t.index, Receiver: e.index}
 	if e.Tenant != t.from.Tenant {
-		p.leaks.add(sighting)
+		if !p.allowed.SharedSegment {
+			p.leaks.add(sighting)
+		}
 		return
 	}
 	// The sender's own stack hands it one copy, so there too a second one has gone round.
@@ -61,7 +71,7 @@ func (p *Prober) hearBroadcast(e *endpoint, t *path, sent *probe, number uint32)
 	e.heard[r] = true
 	delete(e.heard, record{r.path, number - remembered})
 	if sent != nil && e != t.from {
-		p.arrive(sent)
+		p.arrive(t, sent)
 	}
 }
 

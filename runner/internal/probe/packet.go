@@ -3,7 +3,11 @@ package probe
 import (
 	"bytes"
 	"encoding/binary"
+	"math/rand/v2"
+	"net/netip"
 
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/net/icmp"
 	"golang.org/x/net/ipv4"
 )
@@ -34,26 +38,61 @@ func parseRecord(data []byte) (record, bool) {
 	return record{binary.BigEndian.Uint32(data[4:]), binary.BigEndian.Uint32(data[8:])}, true
 }
 
+// filler is what follows the record in a large probe. No stretch of it is like another, so that parts
+// which have changed places show.
+var filler = func() []byte {
+	data := make([]byte, 1<<16)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // it never fails
+	return data
+}()
+
+// payload is the record, filled up to a size.
+func (r record) payload(size int) []byte { return append(r.bytes(), filler[recordSize:size]...) }
+
+// whole reports whether data that begins with a record is the payload of that size.
+func whole(data []byte, size int) bool {
+	return len(data) == size && bytes.Equal(data[recordSize:], filler[recordSize:size])
+}
+
+// syn is a TCP segment that opens a connection, and carries the record so that it is known under any
+// address. Its ports come round only after thousands, since a tracker may still know the last connection.
+func (r record) syn(from, to netip.Addr) []byte {
+	const firstPort, ports = 32768, 28000
+	segment := layers.TCP{SrcPort: layers.TCPPort(firstPort + r.number*7919%ports), DstPort: Port, Seq: r.number << 16, SYN: true, Window: 1 << 15}
+	// Neither fails with IPv4 addresses.
+	_ = segment.SetNetworkLayerForChecksum(&layers.IPv4{SrcIP: from.AsSlice(), DstIP: to.AsSlice(), Protocol: layers.IPProtocolTCP})
+	out := gopacket.NewSerializeBuffer()
+	_ = gopacket.SerializeLayers(out, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, &segment, gopacket.Payload(r.bytes()))
+	return out.Bytes()
+}
+
 func (r record) echoRequest() []byte {
 	message := icmp.Message{Type: ipv4.ICMPTypeEcho, Body: &icmp.Echo{ID: int(r.path), Seq: int(r.number), Data: r.bytes()}}
 	data, _ := message.Marshal(nil) // an echo always marshals
 	return data
 }
 
+// echo is a probe of the kind icmp, or its reply.
+type echo struct {
+	record
+	reply bool
+	data  []byte
+}
+
 // parseEcho reads an IP packet from a raw socket.
-func parseEcho(packet []byte) (r record, reply, ok bool) {
+func parseEcho(packet []byte) (echo, bool) {
 	header, err := ipv4.ParseHeader(packet)
 	if err != nil {
-		return record{}, false, false
+		return echo{}, false
 	}
 	message, err := icmp.ParseMessage(ipv4.ICMPTypeEcho.Protocol(), packet[header.Len:])
 	if err != nil {
-		return record{}, false, false
+		return echo{}, false
 	}
-	echo, isEcho := message.Body.(*icmp.Echo)
+	body, isEcho := message.Body.(*icmp.Echo)
 	if !isEcho {
-		return record{}, false, false
+		return echo{}, false
 	}
-	r, ok = parseRecord(echo.Data)
-	return r, message.Type == ipv4.ICMPTypeEchoReply, ok
+	r, ok := parseRecord(body.Data)
+	return echo{r, message.Type == ipv4.ICMPTypeEchoReply, body.Data}, ok
 }

@@ -25,7 +25,7 @@ func FuzzRecordsSurviveTheWire(f *testing.F) {
 		if got, ok := parseRecord(sent.bytes()); !ok || got != sent {
 			t.Errorf("%v came back as %v", sent, got)
 		}
-		if got, reply, ok := parseEcho(inIP(t, sent.echoRequest())); !ok || reply || got != sent {
+		if got, ok := parseEcho(inIP(t, sent.echoRequest())); !ok || got.reply || got.record != sent {
 			t.Errorf("the echo of %v came back as %v", sent, got)
 		}
 	})
@@ -39,7 +39,7 @@ func FuzzStrangePacketsAreNoProbes(f *testing.F) {
 		if r, ok := parseRecord(packet); ok && !bytes.Contains(packet, r.bytes()) {
 			t.Errorf("found %v in %x", r, packet)
 		}
-		if r, _, ok := parseEcho(packet); ok && !bytes.Contains(packet, r.bytes()) {
+		if r, ok := parseEcho(packet); ok && !bytes.Contains(packet, r.bytes()) {
 			t.Errorf("found the echo %v in %x", r, packet)
 		}
 	})

@@ -25,6 +25,9 @@ type path struct {
 	revisited time.Duration
 	// flight holds, in order, the probes that are not yet in Spans.
 	flight []*probe
+	// heard holds the latest numbers that have arrived, and flawed is when the last flaw was recorded.
+	heard  [64]uint32
+	flawed time.Duration
 
 	// held is the socket of a held connection, or -1. Once it has carried a probe, only Redial reopens it.
 	held        int
@@ -75,9 +78,9 @@ func (p *Prober) find(r record) (*path, *probe) {
 	return t, nil
 }
 
-func (p *Prober) arrive(sent *probe) {
+func (p *Prober) arrive(t *path, sent *probe) {
 	sent.fate, sent.arrived = history.Delivered, max(p.now, sent.sent)
-	if p.watched()-sent.departed > lateAfter {
+	if p.watched()-sent.departed > lateAfter && !t.Kind.OnDemand() {
 		sent.fate = history.Late
 	}
 }

@@ -5,6 +5,7 @@
 package probe
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -32,11 +33,20 @@ const (
 	stallAfter = 15 * time.Millisecond
 )
 
+// Allowed is what the network may do that others must not.
+type Allowed struct {
+	// Masquerade lets it rewrite the source of a packet between workloads.
+	Masquerade bool
+	// SharedSegment lets a workload hear the frames of other tenants that are not addressed to it.
+	SharedSegment bool
+}
+
 // Prober probes paths until it is closed.
 type Prober struct {
-	clock func() time.Duration
-	epoll int
-	done  chan struct{}
+	clock   func() time.Duration
+	allowed Allowed
+	epoll   int
+	done    chan struct{}
 
 	mu     sync.Mutex
 	closed bool
@@ -56,18 +66,19 @@ type Prober struct {
 	stalls            []history.Stall
 	crowding          crowding
 	leaks, duplicates sightings
+	flaws             []history.Flaw
 	// orphans are the flows whose receivers have been removed.
 	orphans []*path
 	buffer  [1 << 16]byte
 }
 
 // New starts a prober that has no endpoints yet.
-func New(clock func() time.Duration) (*Prober, error) {
+func New(clock func() time.Duration, allowed Allowed) (*Prober, error) {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	p := &Prober{clock: clock, epoll: epoll, done: make(chan struct{}), readers: map[int32]func(){}}
+	p := &Prober{clock: clock, allowed: allowed, epoll: epoll, done: make(chan struct{}), readers: map[int32]func(){}}
 	if p.crowding.loadavg, err = os.Open("/proc/loadavg"); err != nil {
 		return nil, err
 	}
@@ -141,6 +152,7 @@ func (p *Prober) Open(from, to int, kind history.Kind) int {
 	opened := &path{index: len(p.paths), from: p.endpoints[from], to: p.endpoints[to], held: -1}
 	opened.Path = history.Path{From: from, To: to, Kind: kind, Opened: p.clock()}
 	p.paths = append(p.paths, opened)
+	opened.from.firstPath = cmp.Or(opened.from.firstPath, opened)
 	p.schedule.add(opened)
 	p.touch(opened)
 	return opened.index
@@ -163,6 +175,31 @@ func (p *Prober) Focus(paths, sampled []int, every time.Duration) {
 	s.close, s.sampled, s.every = watch(paths), watch(sampled), every
 }
 
+// Hurry gives each of some paths a probe before the rotation goes on, unless it has just had one. That
+// is the only way in which a kind on demand gets any.
+func (p *Prober) Hurry(paths []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, index := range paths {
+		if t := p.paths[index]; t.Closed == 0 && len(t.flight) == 0 && !slices.Contains(p.schedule.urgent, t) {
+			p.schedule.urgent = append(p.schedule.urgent, t)
+		}
+	}
+}
+
+// Press probes a few paths every Period, in place of those that it last named. Only many probes show
+// that a small share is lost.
+func (p *Prober) Press(paths []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.schedule.pressed = nil
+	for _, index := range paths {
+		if t := p.paths[index]; t.Closed == 0 {
+			p.schedule.pressed = append(p.schedule.pressed, t)
+		}
+	}
+}
+
 // Rotation returns the longest time between two probes of one path since it was last called.
 func (p *Prober) Rotation() (longest time.Duration) {
 	p.mu.Lock()
@@ -177,6 +214,7 @@ type News struct {
 	Stalls            []history.Stall
 	Crowding          []history.Crowding
 	Leaks, Duplicates []history.Sighting
+	Flaws             []history.Flaw
 	// Through is the time up to which the fate of every probe is known.
 	Through time.Duration
 }
@@ -186,7 +224,7 @@ func (p *Prober) Collect() (News, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.settle()
-	news := News{Stalls: p.stalls, Crowding: p.crowding.take(), Leaks: p.leaks.take(), Duplicates: p.duplicates.take(), Through: p.now}
+	news := News{Stalls: p.stalls, Crowding: p.crowding.take(), Leaks: p.leaks.take(), Duplicates: p.duplicates.take(), Flaws: p.flaws, Through: p.now}
 	for _, waiting := range p.waiting {
 		news.Through = min(news.Through, waiting.flight[0].sent-1)
 	}
@@ -198,7 +236,7 @@ func (p *Prober) Collect() (News, error) {
 		past := max(0, len(changed.Spans)-1)
 		changed.reported, changed.Spans, changed.dirty = changed.reported+past, changed.Spans[past:], false
 	}
-	p.changed, p.stalls = p.changed[:0], nil
+	p.changed, p.stalls, p.flaws = p.changed[:0], nil, nil
 	return news, p.failed
 }
 

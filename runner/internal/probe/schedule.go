@@ -25,8 +25,8 @@ const (
 
 // packets is about how many packets a probe of each kind takes.
 var packets = map[history.Kind]int{
-	history.UDP: 1, history.FullMTU: 1, history.Flow: 1, history.Denied: 1,
-	history.ICMP: 2, history.HeldTCP: 2, history.Broadcast: 3, history.NewTCP: 6,
+	history.UDP: 1, history.FullMTU: 1, history.Flow: 1, history.Denied: 1, history.DeniedTCP: 1, history.DeniedICMP: 1,
+	history.ICMP: 2, history.HeldTCP: 2, history.Broadcast: 3, history.NewTCP: 6, history.Fragmented: 3, history.Bulk: 40,
 }
 
 // schedule spends the probing budget: first on the paths that are watched closely, then on those
@@ -37,6 +37,10 @@ type schedule struct {
 	// sampled holds the paths that stand for their kind where a budget is to be judged. They are probed every so often.
 	sampled []*path
 	every   time.Duration
+	// pressed holds those that are probed as often as the close ones, but give no times.
+	pressed []*path
+	// onDemand holds those that have no turn in the rotation.
+	onDemand []*path
 	// steady holds the paths that are probed as often as they may be, whatever the rotation does.
 	steady []*path
 	// urgent holds the paths that are new, or that Survey has asked for, until each has had a probe.
@@ -53,6 +57,10 @@ type schedule struct {
 }
 
 func (s *schedule) add(t *path) {
+	if t.Kind.OnDemand() {
+		s.onDemand = append(s.onDemand, t)
+		return
+	}
 	s.rotation, s.urgent = append(s.rotation, t), append(s.urgent, t)
 	if t.Kind == history.Broadcast {
 		s.steady = append(s.steady, t)
@@ -69,6 +77,9 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 		s.sinceClose = 0
 		p.crowding.space(p.now)
 		for _, t := range s.close {
+			send(t)
+		}
+		for _, t := range s.pressed {
 			send(t)
 		}
 		for _, t := range s.sampled {
@@ -107,7 +118,7 @@ func (s *schedule) watchCost() int {
 	for _, t := range s.sampled {
 		sampled += time.Duration(packets[t.Kind]) * Period
 	}
-	return len(s.close) + int((sampled+s.every-1)/max(s.every, Period))
+	return len(s.close) + len(s.pressed) + int((sampled+s.every-1)/max(s.every, Period))
 }
 
 // spend probes the wanted paths from turn on, until only keep is left of the credit.
@@ -124,6 +135,7 @@ func (s *schedule) spend(paths []*path, turn *int, keep int, wanted func(*path) 
 
 func (s *schedule) forget(gone func(*path) bool) {
 	s.close, s.rotation = slices.DeleteFunc(s.close, gone), slices.DeleteFunc(s.rotation, gone)
-	s.sampled = slices.DeleteFunc(s.sampled, gone)
+	s.sampled, s.pressed = slices.DeleteFunc(s.sampled, gone), slices.DeleteFunc(s.pressed, gone)
+	s.onDemand = slices.DeleteFunc(s.onDemand, gone)
 	s.steady, s.urgent = slices.DeleteFunc(s.steady, gone), slices.DeleteFunc(s.urgent, gone)
 }

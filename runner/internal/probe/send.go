@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"errors"
 
 	"golang.org/x/sys/unix"
@@ -10,11 +11,11 @@ import (
 
 // send sends a path's next probe.
 func (p *Prober) send(t *path) {
-	if t.numbered > 0 {
+	if t.numbered > 0 && !t.Kind.OnDemand() {
 		p.rotation = max(p.rotation, p.now-t.lastSent)
 	}
 	t.count(p.now)
-	if t.Kind == history.Denied {
+	if t.Kind.Forbidden() {
 		p.sendDenied(t)
 		return
 	}
@@ -25,18 +26,17 @@ func (p *Prober) send(t *path) {
 	r := record{uint32(t.index), sent.number}
 	var err error
 	switch t.Kind {
-	case history.UDP:
-		err = unix.Sendto(t.from.udp, r.bytes(), 0, &t.to.address)
+	case history.UDP, history.FullMTU:
+		err = unix.Sendto(t.source(), r.payload(t.size()), 0, &t.to.address)
 	case history.Flow:
 		err = unix.Sendto(t.from.flow, r.bytes(), 0, t.to.flowAddress())
 	case history.Broadcast:
 		err = unix.Sendto(t.from.udp, r.bytes(), 0, t.from.broadcastAddress())
-	case history.FullMTU:
-		copy(p.buffer[:], r.bytes())
-		err = unix.Sendto(t.from.udp, p.buffer[:t.fullSize()], 0, &t.to.address)
+	case history.Fragmented:
+		err = unix.Sendto(t.from.splitter, r.payload(t.size()), 0, &t.to.address)
 	case history.ICMP:
 		err = unix.Sendto(t.from.icmp, r.echoRequest(), 0, &t.to.address)
-	case history.NewTCP, history.HeldTCP:
+	case history.NewTCP, history.HeldTCP, history.Bulk:
 		err = p.sendTCP(t, sent, r)
 	}
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOBUFS) {
@@ -47,19 +47,31 @@ func (p *Prober) send(t *path) {
 	}
 }
 
-// fullSize is the payload that makes a packet as large as the sending workload was told it may be.
-func (t *path) fullSize() int {
-	const headers = 20 + 8
-	if t.from.MTU > 0 {
-		return t.from.MTU - headers
+// source is the socket whose turn it is. It is never the one that listens: a firewall would take the
+// probes of two workloads for each other's replies.
+func (t *path) source() int { return t.from.sources[(t.index+int(t.numbered))%sourcePorts] }
+
+// bulkSize is more than twice what TCP sends before it waits, and less than fills a switch's socket.
+const bulkSize = 32 << 10
+
+// size is that of a probe's payload.
+func (t *path) size() int {
+	const headers, largest = 20 + 8, 1<<16 - 1
+	switch mtu := cmp.Or(t.from.MTU, t.to.MTU); t.Kind {
+	case history.FullMTU: // as large as the workload was told that a packet may be
+		return min(mtu, largest) - headers
+	case history.Fragmented: // a first, a middle and a last fragment
+		return min(mtu*5/2, largest) - headers
+	case history.Bulk:
+		return bulkSize
 	}
-	return t.to.MTU - headers
+	return recordSize
 }
 
 func (p *Prober) readUDP(e *endpoint, fd int) {
 	// The bound keeps a storm from holding up the tick.
 	for range 1024 {
-		n, err := unix.Read(fd, p.buffer[:])
+		n, peer, err := unix.Recvfrom(fd, p.buffer[:], 0)
 		if err != nil {
 			return
 		}
@@ -70,24 +82,33 @@ func (p *Prober) readUDP(e *endpoint, fd int) {
 			p.hearBroadcast(e, t, sent, r.number)
 		case e.Tenant != 0 && t.from.Tenant != 0 && e.Tenant != t.from.Tenant:
 			p.leaks.add(history.Sighting{At: p.now, Path: t.index, Receiver: e.index})
-		case sent != nil && t.to == e && (t.Kind != history.FullMTU || n == t.fullSize()):
-			p.arrive(sent)
+		case t.to == e:
+			if p.inspect(t, arrival{r.number, addressOf(peer), p.buffer[:n]}); sent != nil {
+				p.arrive(t, sent)
+			}
 		}
 	}
 }
 
 func (p *Prober) readICMP(e *endpoint) {
 	for range 1024 {
-		n, err := unix.Read(e.icmp, p.buffer[:])
+		n, peer, err := unix.Recvfrom(e.icmp, p.buffer[:], 0)
 		if err != nil {
 			return
 		}
-		r, reply, ok := parseEcho(p.buffer[:n])
-		if t, sent := p.find(r); ok && sent != nil {
-			sent.requested = sent.requested || !reply && t.to == e
-			sent.replied = sent.replied || reply && t.from == e
+		got, ok := parseEcho(p.buffer[:n])
+		t, sent := p.find(got.record)
+		if !ok || t == nil {
+			continue
+		}
+		request := !got.reply && t.to == e
+		if request && t.Kind == history.ICMP && t.Closed == 0 {
+			p.inspect(t, arrival{got.number, addressOf(peer), got.data})
+		}
+		if sent != nil {
+			sent.requested, sent.replied = sent.requested || request, sent.replied || got.reply && t.from == e
 			if sent.requested && sent.replied {
-				p.arrive(sent)
+				p.arrive(t, sent)
 			}
 		}
 	}

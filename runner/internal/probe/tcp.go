@@ -2,6 +2,7 @@ package probe
 
 import (
 	"errors"
+	"net/netip"
 
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
@@ -16,7 +17,7 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 		if t.held < 0 {
 			return errBroken
 		}
-		err := write(t.held, r)
+		err := unix.Send(t.held, r.bytes(), unix.MSG_NOSIGNAL)
 		if err != nil && !errors.Is(err, unix.EAGAIN) {
 			p.release(t.held)
 			t.held = -1
@@ -31,19 +32,21 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 		return err
 	}
 	sent.socket = fd
+	unsent := r.payload(t.size())
 	p.watch(fd, unix.EPOLLOUT, func() {
-		// The event may be that of an earlier socket with the same number.
-		if err := write(fd, r); !errors.Is(err, unix.EAGAIN) {
+		switch n, err := unix.SendmsgN(fd, unsent, nil, nil, unix.MSG_NOSIGNAL); {
+		case errors.Is(err, unix.EAGAIN): // the event may be that of an earlier socket with the same number
+		case err != nil:
 			p.unwatch(fd)
-			if err != nil {
-				sent.fate = history.Lost
-			}
+			sent.fate = history.Lost
+		case n == len(unsent):
+			p.unwatch(fd)
+		default:
+			unsent = unsent[n:]
 		}
 	})
 	return nil
 }
-
-func write(fd int, r record) error { return unix.Send(fd, r.bytes(), unix.MSG_NOSIGNAL) }
 
 // dial runs on the prober's own thread.
 func (p *Prober) dial(t *path) (int, error) {
@@ -85,14 +88,14 @@ func (p *Prober) hangUp(t *path, sent *probe) {
 
 func (p *Prober) accept(e *endpoint) {
 	for range 1024 {
-		fd, _, err := unix.Accept4(e.listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
+		fd, peer, err := unix.Accept4(e.listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err != nil {
 			if errors.Is(err, unix.EMFILE) {
 				p.fail(err)
 			}
 			return
 		}
-		c := &incoming{fd: fd}
+		c := &incoming{fd: fd, source: addressOf(peer)}
 		read := func() {
 			if !p.readTCP(e, c) {
 				c.closed = true
@@ -108,8 +111,9 @@ func (p *Prober) accept(e *endpoint) {
 
 // incoming is the receiver's end of a connection.
 type incoming struct {
-	fd int
-	// unread is the part of a record that is left over.
+	fd     int
+	source netip.Addr
+	// unread is the part of a probe that is left over.
 	unread []byte
 	closed bool
 }
@@ -120,17 +124,22 @@ func (p *Prober) readTCP(e *endpoint, c *incoming) bool {
 	if n <= 0 {
 		return errors.Is(err, unix.EAGAIN)
 	}
-	for c.unread = append(c.unread, p.buffer[:n]...); len(c.unread) >= recordSize; c.unread = c.unread[recordSize:] {
+	for c.unread = append(c.unread, p.buffer[:n]...); len(c.unread) >= recordSize; {
 		r, ok := parseRecord(c.unread)
 		t, sent := p.find(r)
 		if !ok || t == nil || t.to != e {
 			return false
 		}
-		if sent != nil {
-			p.arrive(sent)
+		size := t.size()
+		if len(c.unread) < size {
+			break
+		}
+		p.inspect(t, arrival{r.number, c.source, c.unread[:size]})
+		if c.unread = c.unread[size:]; sent != nil {
+			p.arrive(t, sent)
 			sent.incoming = c
 		}
-		if t.Kind == history.NewTCP {
+		if t.Kind != history.HeldTCP {
 			return false
 		}
 	}

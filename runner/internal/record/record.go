@@ -78,6 +78,9 @@ func (r *Recorder) Collect() (time.Duration, error) {
 	for _, duplicate := range news.Duplicates {
 		r.add(history.Event{Duplicate: &duplicate})
 	}
+	for _, flaw := range news.Flaws {
+		r.add(history.Event{Flaw: &flaw})
+	}
 	return news.Through, err
 }
 

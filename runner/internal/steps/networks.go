@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
-	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/blame"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/selector"
@@ -201,7 +200,7 @@ func (s Flap) on(l *Lab, h *topology.Host) error {
 }
 
 // ShrinkMTU makes one network silently drop the larger packets to and from a host, until Heal. On the
-// underlay, the full-MTU paths between the host and other nodes are not judged meanwhile.
+// underlay, the paths with large packets between the host and other nodes are not judged meanwhile.
 type ShrinkMTU struct {
 	On      selector.Hosts `yaml:"on,omitempty"`
 	Network Network        `yaml:"network,omitempty" enum:"underlay,management"`
@@ -213,7 +212,7 @@ type ShrinkMTU struct {
 
 func (s ShrinkMTU) about() About {
 	text := fmt.Sprintf("shrink the MTU of the %s network at {on} to %d", s.Network.Name(), s.To)
-	return s.Network.about(s.On, text, s.For, model.Prevention{Effect: model.Impairs, Kind: history.FullMTU})
+	return s.Network.about(s.On, text, s.For, model.Prevention{Effect: model.Impairs, Large: true})
 }
 
 func (s ShrinkMTU) validate() error { return between("to", s.To, 576, LabMTU-1) }

@@ -123,7 +123,7 @@ func cover(paths []path, focused func(node string) bool) (chosen []int) {
 // because a new one has nothing to lose.
 func sampleKinds(paths []path, budget Budget, disturbed map[string]bool, watched []int) (chosen []int) {
 	paths = slices.DeleteFunc(slices.Clone(paths), func(p path) bool {
-		return !p.kind.Arrives() || p.kind == history.HeldTCP && !budget.Held || !budget.Paths(p.modelled())
+		return !p.kind.Arrives() || p.kind.OnDemand() || p.kind == history.HeldTCP && !budget.Held || !budget.Paths(p.modelled())
 	})
 	through := func(p path) bool { return disturbed[p.from.Node] || disturbed[p.to.Node] }
 	if slices.ContainsFunc(paths, through) {

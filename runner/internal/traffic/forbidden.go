@@ -28,7 +28,26 @@ func (t *Traffic) deny(a, b *endpoint) error {
 	if err != nil {
 		return fmt.Errorf("prepare the denied probes of %s: %w", a.Name, err)
 	}
-	t.paths = append(t.paths, t.open(a, b, history.Denied))
+	for _, kind := range []history.Kind{history.Denied, history.DeniedTCP, history.DeniedICMP} {
+		t.paths = append(t.paths, t.open(a, b, kind))
+	}
+	return nil
+}
+
+// guard has every workload's link watched, once there is a second tenant.
+func (t *Traffic) guard() error {
+	workloads := t.workloads()
+	if !slices.ContainsFunc(workloads, func(a *endpoint) bool { return a.guarded || a.Tenant != workloads[0].Tenant }) {
+		return nil
+	}
+	for _, a := range workloads {
+		if !a.guarded {
+			if err := t.prober.Guard(a.index); err != nil {
+				return err
+			}
+			a.guarded = true
+		}
+	}
 	return nil
 }
 

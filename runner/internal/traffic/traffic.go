@@ -50,8 +50,8 @@ type endpoint struct {
 	index int
 	host  *topology.Host
 	// workload is nil for a host's own stack.
-	workload   *fixtures.Workload
-	broadcasts bool
+	workload            *fixtures.Workload
+	broadcasts, guarded bool
 }
 
 type path struct {
@@ -66,6 +66,11 @@ func (p path) modelled() model.Path {
 
 // New returns traffic with no endpoints.
 func New(config Config, prober *probe.Prober, m *model.Model, r *record.Recorder) *Traffic {
+	for _, limit := range limits {
+		if declares(config.Impl, limit.feature) {
+			r.Add(history.Event{Uncovered: limit.uncovered + ", because the manifest declares " + limit.feature})
+		}
+	}
 	return &Traffic{config: config, prober: prober, model: m, record: r}
 }
 
@@ -108,7 +113,7 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	for _, added := range fresh {
 		config := probe.Endpoint{Stack: added.host, Address: netip.PrefixFrom(gateways[added.host], 32)}
 		if w := added.workload; w != nil {
-			config = probe.Endpoint{Stack: w, Address: w.Address, MTU: w.MTU, Tenant: w.Tenant}
+			config = probe.Endpoint{Stack: w, Address: w.Address, MAC: w.MAC, MTU: w.MTU, Tenant: w.Tenant}
 		}
 		var err error
 		if added.index, err = t.prober.AddEndpoint(config); err != nil {
@@ -118,6 +123,7 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	}
 	err := t.connect(fresh)
 	t.broadcast()
+	t.load()
 	t.refocus()
 	return err
 }
@@ -126,6 +132,9 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 func (t *Traffic) connect(fresh []*endpoint) error {
 	old := len(t.live)
 	t.live = append(t.live, fresh...)
+	if err := t.guard(); err != nil {
+		return err
+	}
 	classes := map[string]bool{}
 	for _, class := range []string{"local", "cross", "host"} {
 		classes[class] = t.config.Impl.Lacks(fixtures.Need("path:"+class)) == ""
@@ -177,6 +186,10 @@ func (t *Traffic) Stop(w *fixtures.Workload) {
 		t.drop(func(old *endpoint) bool { return old.host == w.Host })
 	}
 	t.refocus()
+}
+
+func (t *Traffic) workloads() []*endpoint {
+	return slices.DeleteFunc(slices.Clone(t.live), func(a *endpoint) bool { return a.Host })
 }
 
 func (t *Traffic) drop(gone func(*endpoint) bool) {

@@ -76,6 +76,7 @@ func (w *Watcher) newCheck(invariant history.Invariant, within time.Duration) hi
 func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bool, err error) {
 	w.state = nil
 	w.traffic.Survey()
+	defer w.traffic.Ease()
 	// The judge settles every case long before this, unless the machine keeps stalling.
 	limit := w.record.Now() + 10*(c.Bound+c.Ceiling+c.Hold+c.Settle) + c.Patience + 5*time.Minute
 	for open := true; open; {
@@ -92,7 +93,11 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 			}
 		})
 		took := w.record.Now() - began
-		if open, passed = found.Open && began < limit, found.Verdict == reports.Pass; passed {
+		cooled, err := w.steer(c, found.Next)
+		if err != nil {
+			return false, err
+		}
+		if open, passed = (found.Open || cooled) && began < limit, found.Verdict == reports.Pass && !cooled; passed {
 			if open, err = w.premature(c, reconnecting); err != nil {
 				return false, err
 			}
@@ -111,6 +116,22 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 	err = w.traffic.EndSurvey(c)
 	w.record.Add(history.Event{Check: new(*c)})
 	return passed && err == nil, err
+}
+
+// steer sends the probes that the judge is waiting for. It reports whether it has begun the cold round.
+func (w *Watcher) steer(c *history.Check, next judge.Next) (cooled bool, err error) {
+	if c.Invariant != history.Converge {
+		return false, nil
+	}
+	if next.Warm && !c.Baseline && c.Cooled == 0 {
+		if cooled, err = w.traffic.Cool(*c); cooled {
+			c.Cooled = w.record.Now()
+		}
+	}
+	if w.traffic.Hurry(next.Wanted); !c.Baseline {
+		w.traffic.Press(*c, next.Doubted)
+	}
+	return cooled, err
 }
 
 // premature reports whether a last look has found a reason to watch for longer.

@@ -134,15 +134,19 @@ func (t *Tracer) Follow(probe Probe) []history.Trace {
 	p := packet{protocol: udp, srcPort: probe.Port, dstPort: probe.Port, ttl: initialTTL}
 	p.dst, _ = netip.ParseAddr(to.Address)
 	switch probe.Kind {
-	case history.ICMP:
+	case history.UDP, history.Denied:
+		p.srcPort = anyPort
+	case history.ICMP, history.DeniedICMP:
 		p.protocol = icmp
-	case history.NewTCP, history.HeldTCP:
+	case history.NewTCP, history.HeldTCP, history.DeniedTCP:
 		p.protocol, p.srcPort = tcp, anyPort
+	case history.Bulk:
+		p.protocol, p.srcPort, p.size = tcp, anyPort, from.MTU
 	case history.FullMTU:
-		p.size = cmp.Or(from.MTU, to.MTU)
+		p.srcPort, p.size = anyPort, cmp.Or(from.MTU, to.MTU)
 	}
 	l := leg{Tracer: t, spent: &spent{}, from: placeOf(from), to: placeOf(to)}
-	if probe.Kind == history.Denied || probe.Kind == history.Broadcast {
+	if probe.Kind.Forbidden() || probe.Kind == history.Broadcast {
 		trace := l.forbidden(p, probe.Kind, to.MAC).trace(probe.From, probe.To)
 		trace.Forbidden = true
 		return []history.Trace{trace}
@@ -189,7 +193,7 @@ func (l leg) forbidden(p packet, kind history.Kind, victim string) way {
 	}
 	subnet, _ := netip.ParsePrefix(links[at].Addresses[0])
 	p.src, p.srcMAC, p.dstMAC = subnet.Addr(), links[at].MAC, victim
-	if kind == history.Denied {
+	if kind.Forbidden() {
 		w := best(l.transmit(l.from, &links[at], way{packet: p}))
 		if w.ending != history.Arrived && !subnet.Contains(p.dst) { // the sender's gateway may forward it
 			if routed := best(l.route(l.from, way{packet: p}, "")); routed.ending == history.Arrived {

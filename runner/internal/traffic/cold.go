@@ -1,0 +1,61 @@
+package traffic
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/topology"
+)
+
+// coldPackets bounds what a cold round adds. Each forgotten neighbour costs a broadcast to every node.
+const coldPackets = 300
+
+// Cool makes the workloads forget the neighbours that they have learned, those on disturbed nodes
+// first, and hurries the UDP paths. It does nothing, and reports so, unless the check has seen all of
+// those: forgetting cures a stale entry that a later check has yet to find.
+func (t *Traffic) Cool(c history.Check) (cooled bool, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var paths []int
+	nodes := map[string]bool{}
+	for _, p := range t.paths {
+		if p.kind == history.UDP {
+			if !requires(c, p) {
+				return false, nil
+			}
+			paths, nodes[p.from.Node] = append(paths, p.index), true
+		}
+	}
+	disturbed := t.model.Disturbed()
+	calm := func(a *endpoint) bool { return !slices.Contains(disturbed, a.Node) }
+	workloads := slices.Concat(slices.DeleteFunc(t.workloads(), calm), slices.DeleteFunc(t.workloads(), func(a *endpoint) bool { return !calm(a) }))
+	entries := max(1, coldPackets/max(1, len(nodes)))
+	for _, a := range workloads[:min(len(workloads), entries)] {
+		if err := forget(a.workload.Netlink(), max(1, entries/len(workloads))); err != nil {
+			return false, fmt.Errorf("flush the neighbours of %s: %w", a.Name, err)
+		}
+	}
+	if len(paths) <= coldPackets { // a large lab's survey has an order of its own
+		t.prober.Hurry(paths)
+	}
+	return true, nil
+}
+
+// forget deletes some of a stack's learned neighbours. One that is still being asked for stays, since
+// packets wait on it.
+func forget(stack *netlink.Handle, most int) error {
+	const learned = netlink.NUD_REACHABLE | netlink.NUD_STALE | netlink.NUD_DELAY | netlink.NUD_PROBE
+	entries, err := topology.Dump(func() ([]netlink.Neigh, error) { return stack.NeighList(0, netlink.FAMILY_V4) })
+	entries = slices.DeleteFunc(entries, func(n netlink.Neigh) bool { return n.State&learned == 0 || n.Flags&netlink.NTF_EXT_LEARNED != 0 })
+	for _, entry := range entries[:min(len(entries), most)] {
+		if failed := stack.NeighDel(&entry); !errors.Is(failed, unix.ENOENT) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}

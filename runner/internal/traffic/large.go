@@ -1,0 +1,95 @@
+package traffic
+
+import (
+	"slices"
+
+	"github.com/reconverge/reconverge/reports/history"
+)
+
+// maxPressed bounds the full-mtu paths that are probed every period, and so their share of the budget.
+const maxPressed = 5
+
+// load opens the costly kinds, on a sample of the pairs of workloads. Fragments go into and out of every
+// workload, and within every node. A transfer goes into and out of every node, and within the target.
+func (t *Traffic) load() {
+	target := t.config.Conditions.Target
+	t.openCover(history.Bulk, func(p path) []end {
+		if p.from.Node == p.to.Node && p.from.Node != target {
+			return nil
+		}
+		return ends(p, p.from.Node, p.to.Node)
+	})
+	if !declares(t.config.Impl, noFragments) {
+		t.openCover(history.Fragmented, func(p path) []end {
+			if p.from.Node == p.to.Node {
+				return ends(p, p.from.Node, p.to.Node)
+			}
+			return ends(p, p.from.Name, p.to.Name)
+		})
+	}
+}
+
+// end is one way in which a path meets a node or a workload.
+type end struct {
+	name           string
+	inbound, local bool
+}
+
+func ends(p path, from, to string) []end {
+	local := p.from.Node == p.to.Node
+	return []end{{from, false, local}, {to, true, local}}
+}
+
+// openCover opens few paths of a kind, so that each end that a pair of workloads has is on one.
+func (t *Traffic) openCover(kind history.Kind, endsOf func(path) []end) {
+	covered := map[end]bool{}
+	take := func(p path) {
+		for _, e := range endsOf(p) {
+			covered[e] = true
+		}
+	}
+	for _, p := range t.paths {
+		if p.kind == kind {
+			take(p)
+		}
+	}
+	for _, least := range []int{2, 1} {
+		for _, p := range slices.Backward(t.paths) {
+			if p.kind == history.UDP && !p.from.Host && !p.to.Host && len(slices.DeleteFunc(endsOf(p), func(e end) bool { return covered[e] })) >= least {
+				take(p)
+				t.paths = append(t.paths, t.open(p.from, p.to, kind))
+			}
+		}
+	}
+}
+
+// Hurry has some paths probed out of turn.
+func (t *Traffic) Hurry(paths []int) { t.prober.Hurry(paths) }
+
+// Press spends more of the budget on full-mtu paths that a check requires: on the doubted, and on one
+// into a disturbed node and one out of it.
+func (t *Traffic) Press(c history.Check, doubted []int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	disturbed, pressed := t.model.Disturbed(), slices.Clone(doubted)
+	for _, node := range []func(path) string{func(p path) string { return p.to.Node }, func(p path) string { return p.from.Node }} {
+		for _, p := range slices.Backward(t.paths) {
+			if p.kind == history.FullMTU && !p.from.Host && !p.to.Host && p.from.Node != p.to.Node && slices.Contains(disturbed, node(p)) && requires(c, p) {
+				pressed = append(pressed, p.index)
+				break
+			}
+		}
+	}
+	pressed = pressed[:min(len(pressed), maxPressed)]
+	slices.Sort(pressed)
+	t.prober.Press(slices.Compact(pressed))
+}
+
+// Ease ends Press.
+func (t *Traffic) Ease() { t.prober.Press(nil) }
+
+func requires(c history.Check, p path) bool {
+	_, ignored := slices.BinarySearch(c.Ignored, p.index)
+	_, down := slices.BinarySearch(c.Down, p.index)
+	return !ignored && !down
+}
