@@ -34,6 +34,8 @@ var breaks = map[string]history.Invariant{
 	"mac-unchecked":         history.Converge,
 	"mtu-kept":              history.Match,
 	"route-unchecked":       history.Converge,
+	"fragment-mode-lost":    history.Converge,
+	"outputs-appended":      history.Intact,
 	"stale-ofports":         history.Converge,
 	"flows-unwatched":       history.Converge,
 	"standalone-bridges":    history.NoLoop,

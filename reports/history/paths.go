@@ -30,6 +30,9 @@ const (
 	// Bulk is a TCP transfer of many segments, and Fragmented a datagram that its sender must split.
 	Bulk       Kind = "tcp-bulk"
 	Fragmented Kind = "udp-fragmented"
+	// Underlay and Management are an echo between two nodes' own addresses on those networks.
+	Underlay   Kind = "underlay"
+	Management Kind = "management"
 	// Denied is the UDP probe, sent to another tenant. It must never arrive, and nor must a SYN or an echo request.
 	Denied     Kind = "udp-denied"
 	DeniedTCP  Kind = "tcp-denied"
@@ -50,7 +53,10 @@ func (k Kind) Large() bool { return k == FullMTU || k == Bulk || k == Fragmented
 
 // OnDemand reports whether a kind is probed only when a check of converge asks, once all else works.
 // Such a path has no gaps to measure, and is never seen down.
-func (k Kind) OnDemand() bool { return k == Bulk || k == Fragmented }
+func (k Kind) OnDemand() bool { return k == Bulk || k == Fragmented || k.OfNodes() }
+
+// OfNodes reports whether a kind is about the nodes' own networks, and not the workloads'.
+func (k Kind) OfNodes() bool { return k == Underlay || k == Management }
 
 // Path is one kind of traffic from one endpoint to another.
 type Path struct {

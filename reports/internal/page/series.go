@@ -11,7 +11,7 @@ import (
 // kinds gives each kind of path its bit in a point.
 var kinds = []history.Kind{
 	history.UDP, history.ICMP, history.NewTCP, history.HeldTCP, history.FullMTU, history.Flow, history.Denied, history.Broadcast,
-	history.Bulk, history.Fragmented, history.DeniedTCP, history.DeniedICMP,
+	history.Bulk, history.Fragmented, history.DeniedTCP, history.DeniedICMP, history.Underlay, history.Management,
 }
 
 // A point holds until the next one. It is an array because a page has very many.

@@ -154,5 +154,8 @@ func (e *engine) baseline() error {
 	for _, part := range parts {
 		l.Model.SetHost(part)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return l.Traffic.Uplinks.Prove(l.Usage.Networks())
 }

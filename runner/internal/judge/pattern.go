@@ -33,7 +33,7 @@ func classes(from, to history.Endpoint) []class {
 	list := []class{
 		{"every path", func(_, _ history.Endpoint) bool { return true }},
 		{"every path between nodes", func(a, b history.Endpoint) bool { return a.Node != b.Node }},
-		{"every path between a host and a workload", func(a, b history.Endpoint) bool { return a.Host || b.Host }},
+		{"every path between a host and a workload", func(a, b history.Endpoint) bool { return a.Host != b.Host }},
 	}
 	for _, e := range []history.Endpoint{to, from} {
 		n := e.Node
@@ -63,10 +63,19 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 	// One-way probes tell which direction is at fault. The other kinds need both, so they count only
 	// where no one-way probe was lost.
 	oneWay := slices.ContainsFunc(broken, func(index int) bool { return h.Paths[index].Kind == history.UDP })
+	// A kind that only a sample of the pairs has says nothing of the rest.
+	sampled, brokenKinds := true, map[history.Kind]bool{}
+	for _, index := range broken {
+		kind := h.Paths[index].Kind
+		sampled, brokenKinds[kind] = sampled && kind.OnDemand(), true
+	}
 	down, kinds := map[pair]bool{}, map[string]bool{}
 	var others time.Duration
 	for _, t := range judged {
 		isBroken := listed(broken, t.index)
+		if (sampled || t.Kind.OnDemand()) && (oneWay || !brokenKinds[t.Kind]) {
+			continue
+		}
 		down[pair{t.From, t.To}] = down[pair{t.From, t.To}] || isBroken && (t.Kind == history.UDP || !oneWay)
 		if isBroken {
 			kinds[string(t.Kind)] = true
@@ -75,9 +84,10 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 		}
 	}
 	var left []pair
+	counted := map[pair]bool{}
 	for _, t := range judged {
-		if p := (pair{t.From, t.To}); down[p] && (len(left) == 0 || left[len(left)-1] != p) {
-			left = append(left, p)
+		if p := (pair{t.From, t.To}); down[p] && !counted[p] {
+			left, counted[p] = append(left, p), true
 		}
 	}
 

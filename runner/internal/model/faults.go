@@ -76,6 +76,18 @@ func (m *Model) effect(f *Fault, p Path) (worst Effect) {
 	return worst
 }
 
+// Connected reports whether a node must have its own reach on the network that a kind is about: no
+// active fault is in the way, and the scenario has not taken down a path that leaves the node.
+func (m *Model) Connected(node string, kind history.Kind) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	out := Path{From: history.Endpoint{Node: node}, Kind: kind}
+	in := Path{To: out.From, Kind: kind}
+	return !slices.ContainsFunc(m.activeFaults(), func(f *Fault) bool {
+		return f.Host == node && (f.Off || f.Reach == OfControl && kind == history.Management || max(m.effect(f, in), m.effect(f, out)) > unaffected)
+	}) && !slices.ContainsFunc(m.paths, func(p path) bool { return p.givenUp && !p.closed && p.crosses() && p.touches(node) })
+}
+
 // central reports whether a fault keeps every node from its control plane.
 func (m *Model) central(f *Fault) bool { return m.hosts[f.Host].Control && f.Reach != OfUnderlay }
 

@@ -109,8 +109,8 @@ func (m *Model) Begin(at time.Duration, index int, text string) {
 func (m *Model) Open(at time.Duration, p Path) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.paths = append(m.paths, path{Path: p, opened: at, cause: m.step.text})
-	if p.Kind.Arrives() {
+	m.paths = append(m.paths, path{Path: p, opened: at, cause: m.step.text, worked: p.Kind.OfNodes()})
+	if p.Kind.Arrives() && !p.Kind.OfNodes() { // those lie within a check
 		m.excuses.extend(m.step, len(m.paths)-1)
 	}
 }
@@ -135,7 +135,7 @@ func (m *Model) Paths(selected Selection) []int {
 
 func (m *Model) probed(selected Selection) (indexes []int) {
 	for index, p := range m.paths {
-		if !p.closed && p.Kind.Arrives() && selected(p.Path) {
+		if !p.closed && p.Kind.Arrives() && !p.Kind.OfNodes() && selected(p.Path) {
 			indexes = append(indexes, index)
 		}
 	}

@@ -52,7 +52,7 @@ func (m *Model) reaches(reach Reach, host string, p Path) bool {
 	case reach != OfHost && reach != OfUnderlay:
 		return false
 	case h.Node:
-		return p.touches(host) && (reach == OfHost || p.crosses())
+		return p.touches(host) && (reach == OfHost || p.crosses() && p.Kind != history.Management)
 	default:
 		return h.Gateway && p.crosses()
 	}

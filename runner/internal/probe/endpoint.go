@@ -29,6 +29,8 @@ type Endpoint struct {
 	MAC     net.HardwareAddr
 	// MTU and Tenant are 0 for a host, whose packets are as large as the workload at the other end takes.
 	MTU, Tenant int
+	// EchoOnly opens no port, so that it can share its stack with another endpoint.
+	EchoOnly bool
 }
 
 const (
@@ -63,17 +65,23 @@ type endpoint struct {
 func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	e := &endpoint{
 		Endpoint: config, network: config.Stack.Network(), address: unix.SockaddrInet4{Addr: config.Address.Addr().As4(), Port: Port},
-		accepted: map[int]bool{}, heard: map[record]bool{}, link: -1, segments: -1,
+		accepted: map[int]bool{}, heard: map[record]bool{}, udp: -1, link: -1, segments: -1,
 	}
-	if err := config.Stack.Enter(e.open); err != nil {
+	open := e.openEcho
+	if !config.EchoOnly {
+		open = func() error { return errors.Join(e.openEcho(), e.openPorts()) }
+	}
+	if err := config.Stack.Enter(open); err != nil {
 		return 0, fmt.Errorf("open the probes' sockets: %w", err)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.watch(e.udp, unix.EPOLLIN, func() { p.readUDP(e, e.udp) })
-	p.watch(e.flow, unix.EPOLLIN, func() { p.readUDP(e, e.flow) })
 	p.watch(e.icmp, unix.EPOLLIN, func() { p.readICMP(e) })
-	p.watch(e.listener, unix.EPOLLIN, func() { p.accept(e) })
+	if !config.EchoOnly {
+		p.watch(e.udp, unix.EPOLLIN, func() { p.readUDP(e, e.udp) })
+		p.watch(e.flow, unix.EPOLLIN, func() { p.readUDP(e, e.flow) })
+		p.watch(e.listener, unix.EPOLLIN, func() { p.accept(e) })
+	}
 	e.index, p.endpoints = len(p.endpoints), append(p.endpoints, e)
 	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.to.address.Addr == e.address.Addr })
 	return e.index, nil
@@ -89,16 +97,25 @@ func (e *endpoint) broadcastAddress() *unix.SockaddrInet4 {
 	return all
 }
 
-func (e *endpoint) open() error {
-	var errs [5]error
-	e.splitter, errs[4] = source(unix.IP_PMTUDISC_OMIT)
-	for i := 0; i < sourcePorts && errs[4] == nil; i++ {
+func (e *endpoint) openEcho() (err error) {
+	if e.icmp, err = socket(unix.SOCK_RAW, unix.IPPROTO_ICMP); err != nil {
+		return err
+	}
+	return errors.Join(
+		unix.SetsockoptInt(e.icmp, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
+		unix.SetsockoptInt(e.icmp, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
+	)
+}
+
+func (e *endpoint) openPorts() error {
+	var errs [4]error
+	e.splitter, errs[1] = source(unix.IP_PMTUDISC_OMIT)
+	for i := 0; i < sourcePorts && errs[1] == nil; i++ {
 		// Set "don't fragment", and pay no heed to what the path has said of its MTU.
-		e.sources[i], errs[4] = source(unix.IP_PMTUDISC_PROBE)
+		e.sources[i], errs[1] = source(unix.IP_PMTUDISC_PROBE)
 	}
 	e.flow, errs[3] = socket(unix.SOCK_DGRAM, 0)
 	e.udp, errs[0] = socket(unix.SOCK_DGRAM, 0)
-	e.icmp, errs[1] = socket(unix.SOCK_RAW, unix.IPPROTO_ICMP)
 	e.listener, errs[2] = socket(unix.SOCK_STREAM, 0)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
@@ -112,8 +129,6 @@ func (e *endpoint) open() error {
 		unix.Bind(e.udp, everywhere),
 		unix.SetsockoptInt(e.flow, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
 		unix.Bind(e.flow, &unix.SockaddrInet4{Port: FlowPort}),
-		unix.SetsockoptInt(e.icmp, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
-		unix.SetsockoptInt(e.icmp, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
 		// A socket that was closed lives on in any child that has not yet executed its program.
 		unix.SetsockoptInt(e.listener, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
 		// A connection that never carries its probe is never accepted, and so needs no clean-up.
@@ -166,7 +181,10 @@ func (p *Prober) RemoveEndpoint(index int) {
 	for fd := range e.accepted {
 		p.release(fd)
 	}
-	for _, fd := range append(e.sources[:], e.splitter, e.segments, e.udp, e.flow, e.icmp, e.listener) {
+	if p.release(e.icmp); e.EchoOnly {
+		return
+	}
+	for _, fd := range append(e.sources[:], e.splitter, e.segments, e.udp, e.flow, e.listener) {
 		p.release(fd)
 	}
 	if e.link >= 0 {

@@ -187,6 +187,27 @@ func (p *Prober) Hurry(paths []int) {
 	}
 }
 
+// Sound sends one echo on each of some paths between nodes at once, and reports which were answered.
+func (p *Prober) Sound(paths []int) (answered []bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var probes []*probe
+	for _, index := range paths {
+		t := p.paths[index]
+		p.send(t)
+		probes = append(probes, t.flight[len(t.flight)-1])
+	}
+	for _, sent := range probes {
+		for sent.fate == "" && !p.closed { // the loop gives it up after Timeout
+			p.mu.Unlock()
+			time.Sleep(time.Millisecond)
+			p.mu.Lock()
+		}
+		answered = append(answered, sent.fate == history.Delivered)
+	}
+	return answered
+}
+
 // Press probes a few paths every Period, in place of those that it last named. Only many probes show
 // that a small share is lost.
 func (p *Prober) Press(paths []int) {

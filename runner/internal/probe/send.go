@@ -34,7 +34,7 @@ func (p *Prober) send(t *path) {
 		err = unix.Sendto(t.from.udp, r.bytes(), 0, t.from.broadcastAddress())
 	case history.Fragmented:
 		err = unix.Sendto(t.from.splitter, r.payload(t.size()), 0, &t.to.address)
-	case history.ICMP:
+	case history.ICMP, history.Underlay, history.Management:
 		err = unix.Sendto(t.from.icmp, r.echoRequest(), 0, &t.to.address)
 	case history.NewTCP, history.HeldTCP, history.Bulk:
 		err = p.sendTCP(t, sent, r)

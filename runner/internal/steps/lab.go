@@ -58,7 +58,7 @@ func (l *Lab) Perform(step Step) {
 		if about.Bound != "" {
 			l.disturb(about.Disturbance(ids(hosts)))
 		}
-		if err := run(l, step, hosts); err != nil || about.Check {
+		if err := l.sparing(step, hosts); err != nil || about.Check {
 			return err
 		}
 		if about.Bound != "" && l.Record.Step().Acted == 0 {

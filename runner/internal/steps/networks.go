@@ -3,9 +3,11 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/blame"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/selector"
@@ -278,4 +280,35 @@ func networkMoves(*fixtures.Implementation) []*Move {
 		k.Aims, k.Needs, k.Spends, k.Traits, k.Change = oneNode, partUnderlay|partOVS|partFlows|partLinks, partUnderlay, Held, Sketch.Connected
 	}
 	return append(talking, carrying...)
+}
+
+// sparing runs a step, and keeps what the scenario itself does to a node's own networks from being
+// blamed on the implementation.
+func (l *Lab) sparing(step Step, hosts []*topology.Host) error {
+	do := func() error { return run(l, step, hosts) }
+	parts := []Step{step}
+	if together, ok := step.(Together); ok {
+		parts = together.Steps
+	}
+	var touched []*topology.Host
+	for _, part := range parts {
+		about := part.about()
+		if about.Bound != "command" && about.Bound != "host" {
+			continue
+		}
+		aimed, err := l.Resolve(about.On)
+		if err != nil {
+			return err
+		}
+		for _, h := range slices.DeleteFunc(slices.Clone(aimed), func(h *topology.Host) bool { return !isNode(h) }) {
+			// An echo on the underlay cannot tell what a script did there: its ARP could mend the tunnels.
+			if touched = append(touched, h); about.Bound == "command" {
+				l.Traffic.Uplinks.Spare(h, history.Underlay)
+			}
+		}
+	}
+	if len(touched) == 0 {
+		return do()
+	}
+	return l.Traffic.Uplinks.Around(touched, do)
 }

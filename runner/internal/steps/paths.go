@@ -43,7 +43,11 @@ func (l *Lab) selection(paths Paths) (model.Selection, error) {
 	allows := func(list []string, words ...string) bool {
 		return len(list) == 0 || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(list, word) })
 	}
+	all := len(paths.Classes)+len(paths.Kinds)+len(slices.Concat(names[:]...)) == 0
 	return func(p model.Path) bool {
+		if p.Kind.OfNodes() { // the fields speak of the workloads' network
+			return all
+		}
 		return allows(names[0], p.From.Name, p.From.Node) && allows(names[1], p.To.Name, p.To.Node) &&
 			allows(names[2], p.From.Name, p.From.Node, p.To.Name, p.To.Node) &&
 			allows(paths.Classes, p.Class()) && allows(paths.Kinds, string(p.Kind))

@@ -31,12 +31,9 @@ func (t *Traffic) Cool(c history.Check) (cooled bool, err error) {
 			paths, nodes[p.from.Node] = append(paths, p.index), true
 		}
 	}
-	disturbed := t.model.Disturbed()
-	calm := func(a *endpoint) bool { return !slices.Contains(disturbed, a.Node) }
-	workloads := slices.Concat(slices.DeleteFunc(t.workloads(), calm), slices.DeleteFunc(t.workloads(), func(a *endpoint) bool { return !calm(a) }))
-	entries := max(1, coldPackets/max(1, len(nodes)))
+	workloads, entries := t.disturbedFirst(), max(1, coldPackets/max(1, len(nodes)))
 	for _, a := range workloads[:min(len(workloads), entries)] {
-		if err := forget(a.workload.Netlink(), max(1, entries/len(workloads))); err != nil {
+		if err := forget(a.workload.Netlink(), max(1, entries/len(workloads)), func(netlink.Neigh) bool { return true }); err != nil {
 			return false, fmt.Errorf("flush the neighbours of %s: %w", a.Name, err)
 		}
 	}
@@ -46,14 +43,26 @@ func (t *Traffic) Cool(c history.Check) (cooled bool, err error) {
 	return true, nil
 }
 
-// forget deletes some of a stack's learned neighbours. One that is still being asked for stays, since
-// packets wait on it.
-func forget(stack *netlink.Handle, most int) error {
+// disturbedFirst lists the workloads, beginning with those on the nodes that the next check is about.
+func (t *Traffic) disturbedFirst() []*endpoint {
+	disturbed := t.model.Disturbed()
+	calm := func(a *endpoint) bool { return !slices.Contains(disturbed, a.Node) }
+	return slices.Concat(slices.DeleteFunc(t.workloads(), calm), slices.DeleteFunc(t.workloads(), func(a *endpoint) bool { return !calm(a) }))
+}
+
+// neighbours lists those that a stack has learned. One that is still being asked for is not among them.
+func neighbours(stack *netlink.Handle) ([]netlink.Neigh, error) {
 	const learned = netlink.NUD_REACHABLE | netlink.NUD_STALE | netlink.NUD_DELAY | netlink.NUD_PROBE
 	entries, err := topology.Dump(func() ([]netlink.Neigh, error) { return stack.NeighList(0, netlink.FAMILY_V4) })
-	entries = slices.DeleteFunc(entries, func(n netlink.Neigh) bool { return n.State&learned == 0 || n.Flags&netlink.NTF_EXT_LEARNED != 0 })
+	return slices.DeleteFunc(entries, func(n netlink.Neigh) bool { return n.State&learned == 0 || n.Flags&netlink.NTF_EXT_LEARNED != 0 }), err
+}
+
+// forget deletes at most so many of those that are wanted.
+func forget(stack *netlink.Handle, most int, wanted func(netlink.Neigh) bool) error {
+	entries, err := neighbours(stack)
+	entries = slices.DeleteFunc(entries, func(n netlink.Neigh) bool { return !wanted(n) })
 	for _, entry := range entries[:min(len(entries), most)] {
-		if failed := stack.NeighDel(&entry); !errors.Is(failed, unix.ENOENT) {
+		if failed := stack.NeighDel(&entry); !errors.Is(failed, unix.ENOENT) && !errors.Is(failed, unix.ENODEV) {
 			err = errors.Join(err, failed)
 		}
 	}

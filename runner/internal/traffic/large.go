@@ -9,9 +9,11 @@ import (
 // maxPressed bounds the full-mtu paths that are probed every period, and so their share of the budget.
 const maxPressed = 5
 
-// load opens the costly kinds, on a sample of the pairs of workloads. Fragments go into and out of every
+// Load opens the costly kinds that are missing, on a sample of the pairs of workloads. Fragments go into and out of every
 // workload, and within every node. A transfer goes into and out of every node, and within the target.
-func (t *Traffic) load() {
+func (t *Traffic) Load() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	target := t.config.Conditions.Target
 	t.openCover(history.Bulk, func(p path) []end {
 		if p.from.Node == p.to.Node && p.from.Node != target {

@@ -32,6 +32,8 @@ type Config struct {
 
 // Traffic is the paths that are being probed. It is safe for concurrent use.
 type Traffic struct {
+	Uplinks *Uplinks
+
 	config Config
 	prober *probe.Prober
 	model  *model.Model
@@ -71,7 +73,9 @@ func New(config Config, prober *probe.Prober, m *model.Model, r *record.Recorder
 			r.Add(history.Event{Uncovered: limit.uncovered + ", because the manifest declares " + limit.feature})
 		}
 	}
-	return &Traffic{config: config, prober: prober, model: m, record: r}
+	t := &Traffic{config: config, prober: prober, model: m, record: r}
+	t.Uplinks = &Uplinks{traffic: t, spared: map[uplink]bool{}}
+	return t
 }
 
 // Start opens the paths of workloads that have been attached.
@@ -123,7 +127,6 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	}
 	err := t.connect(fresh)
 	t.broadcast()
-	t.load()
 	t.refocus()
 	return err
 }

@@ -65,6 +65,19 @@ func (u *Usage) Survey(crossing int) (parts []model.Host, err error) {
 	return parts, nil
 }
 
+// Networks lists those on which the survey saw the nodes send and receive.
+func (u *Usage) Networks() (kinds []history.Kind) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.used[thing{fixtures.NodeGroup, "link", topology.UnderlayLink}] {
+		kinds = append(kinds, history.Underlay)
+	}
+	if u.used[thing{fixtures.NodeGroup, "link", topology.ManagementLink}] {
+		kinds = append(kinds, history.Management)
+	}
+	return kinds
+}
+
 // serves reports whether the nodes may depend on a host.
 func (u *Usage) serves(h *topology.Host) bool {
 	return h.Group == string(selector.Control) || u.impl.RunsCommandsOn(h.Group) ||

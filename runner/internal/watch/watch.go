@@ -47,6 +47,8 @@ type Watcher struct {
 	traffic *traffic.Traffic
 	// state is the latest snapshot, which consecutive checks of state share.
 	state *stateReading
+	// ring is the nodes' own paths in the latest check of converge.
+	ring *traffic.Ring
 }
 
 // New returns a watcher of a lab.
@@ -77,8 +79,9 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 	w.state = nil
 	w.traffic.Survey()
 	defer w.traffic.Ease()
+	asked := w.record.Now() // the paths that the check has opened must be in what is judged
 	// The judge settles every case long before this, unless the machine keeps stalling.
-	limit := w.record.Now() + 10*(c.Bound+c.Ceiling+c.Hold+c.Settle) + c.Patience + 5*time.Minute
+	limit := asked + 10*(c.Bound+c.Ceiling+c.Hold+c.Settle) + c.Patience + 5*time.Minute
 	for open := true; open; {
 		if _, err := reconnecting.look(c, false); err != nil {
 			return false, err
@@ -88,7 +91,7 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 		}
 		began, found, sighted := w.record.Now(), judge.Finding{Open: true}, false
 		w.record.Read(func(h *history.History) {
-			if sighted = len(h.Leaks)+len(h.Duplicates) > 0; c.End >= c.Clock {
+			if sighted = len(h.Leaks)+len(h.Duplicates) > 0; c.End >= max(c.Clock, asked) {
 				found = judge.Check(h, *c)
 			}
 		})
@@ -124,6 +127,9 @@ func (w *Watcher) steer(c *history.Check, next judge.Next) (cooled bool, err err
 		return false, nil
 	}
 	if next.Warm && !c.Baseline && c.Cooled == 0 {
+		if err := w.ring.Refresh(); err != nil {
+			return false, err
+		}
 		if cooled, err = w.traffic.Cool(*c); cooled {
 			c.Cooled = w.record.Now()
 		}
@@ -154,6 +160,11 @@ func (w *Watcher) Converge(q Question) (c history.Check, passed bool, err error)
 		c.DeclaredHold = cmp.Or(q.Hold, defaultHold)
 		c.Hold = cmp.Or(w.config.Hold, c.DeclaredHold)
 	}
+	w.traffic.Load()
+	if w.ring, err = w.traffic.Uplinks.Open(q.Paths); err != nil {
+		return c, false, err
+	}
+	defer func() { err = cmp.Or(err, w.ring.Close()) }()
 	w.model.Expect(w.record.Now(), &c, q.Paths)
 	if passed, err = w.watch(&c, &reconnecting{Connections: w.Connections}); !passed {
 		return c, false, err
