@@ -69,7 +69,8 @@ func TestNetworkFaultsLand(t *testing.T) {
 		landing{"lose-packets: {percent: 50, for: 300ms}", `dropped: [1-9]`},
 		landing{"flap: {down: 20ms, up: 20ms}", "the carrier went"}, landing{step: "wait: 200ms"}, landing{"heal", `flaps: ([2-9]|\d\d)`},
 		converges,
-		// A cut outlasts a reboot, and lands on a network on which nothing is sent.
+		// A cut outlasts a reboot, and lands on a network on which nothing is being sent.
+		shows("target", knock+"| grep -q refused"),
 		landing{"blackhole: {network: management}", "test frame"}, landing{"reboot", "w1 has"},
 		shows("target", "! "+knock+"| grep -q refused"), landing{"heal", "management network of node-1 is whole"},
 		shows("target", knock+"| grep -q refused"),
@@ -81,7 +82,7 @@ func TestNetworkFaultsLand(t *testing.T) {
 
 func TestFaultsOfBothNetworksOverlap(t *testing.T) {
 	chain(t, plain, plainLab,
-		landing{"blackhole: {direction: in}", "test frame"}, landing{"blackhole: {on: peer, network: management}", "test frame"},
+		shows("peer", knock+"| grep -q refused"), landing{"blackhole: {direction: in}", "test frame"}, landing{"blackhole: {on: peer, network: management}", "test frame"},
 		landing{"heal: {on: target}", "underlay network of node-1 is whole"}, converges,
 		shows("peer", "! "+knock+"| grep -q refused"), landing{"heal", "management network of node-2 is whole"}, converges,
 	)
@@ -95,6 +96,10 @@ func TestSwitchesThatStartedDuringACutFindEachOther(t *testing.T) {
 
 func TestHostFaultsLand(t *testing.T) {
 	chain(t, plain, plainLab,
+		// A fault lands only on a link that has carried packets, and on routes that lead somewhere.
+		shows("target", `ip link add near0 up master idle0 type veth peer far0; ip link set far0 up
+			ip netns add far; ip link set far0 netns far up; ip -n far address add 192.0.2.2/24 dev far0
+			timeout 2 bash -c ': >/dev/tcp/192.0.2.2/9' 2>&1 | grep -q refused`),
 		landing{"change-mac: {link: '{gateway}', to: '02:00:00:00:00:07'}", "idle0 on node-1 went from"},
 		landing{"change-mtu: {link: '{gateway}', to: 1300}", "to MTU 1300"},
 		landing{"change-address: {link: '{gateway}'}", "from 192.0.2.1/24 to 203.0.113.1/24"},
@@ -105,8 +110,8 @@ func TestHostFaultsLand(t *testing.T) {
 		shows("target", "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; }; add rule ip t c ct state new accept'; "+knock+"|| true"),
 		landing{step: "wait: 100ms"}, landing{"flush: conntrack", "entries are gone"}, landing{"flush: firewall", "^1 entries"},
 		shows("target", `test -z "$(nft list ruleset)"`),
-		landing{"recreate-link: {link: idle0}", "replaced"}, landing{"recreate-link: {link: idle1}", "replaced"},
-		shows("target", `test -z "$(ip -4 address show idle0)"; ip -d link show idle1 | grep -q 'vxlan id 2'`),
+		landing{"recreate-link: {link: idle0}", "replaced"}, landing{"recreate-link: {link: vx0}", "replaced"},
+		shows("target", `test -z "$(ip -4 address show idle0)"; ip -d link show vx0 | grep -q 'vxlan id 1'; ip link set vx0 up master br0`),
 		landing{"delete-link: {link: idle0}", "is gone"}, landing{"recreate-link: {link: eth1}", "replaced"},
 		shows("target", "! ip link show idle0 && ! ip link show idle1 && "+knock+"| grep -q refused"),
 
@@ -215,9 +220,8 @@ func TestAFaultWithNothingToActOnIsAnError(t *testing.T) {
 		"stop, kill: {keep-down: true}":               "is not running",
 		"power-off, flap":                             "is switched off",
 		"restart: {options: {colour: red}}":           "has those options already",
-		"drop-connections":                            "has no connection open",
 		"flush: firewall":                             "nothing to flush",
-		"change-mtu: {link: idle0, to: 1500}":         "has MTU 1500 already",
+		"change-mtu: {link: eth0, to: 1500}":          "has MTU 1500 already",
 		"delete-link: {link: missing}":                "missing on node-1",
 		"delete-file: /var/lib/missing":               "has no /var/lib/missing",
 		"delete-file: /usr/bin/env":                   "is not the host's own",

@@ -15,7 +15,7 @@ groups:
       - name: links
         run: |
           ip link add br0 up type bridge
-          ip link add vx0 up master br0 type vxlan id 1 dstport 4789 dev eth0 remote "198.18.0.$((4 - RC_INDEX))"
+          ip link add vx0 up master br0 type vxlan id 1 dstport 4789 dev "$RC_UNDERLAY_LINK" remote "198.18.0.$((4 - RC_INDEX))"
           ip link add idle0 up type bridge
           ip address add 192.0.2.1/24 dev idle0
           ip link add idle1 up type vxlan id 2 dstport 4789 dev eth1

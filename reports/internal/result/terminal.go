@@ -100,12 +100,13 @@ func (r Run) Lines() []string {
 // Summary is the closing text for a terminal. No line holds a control character.
 func (r *Result) Summary() []string {
 	groups := Groups(r)
+	shared := sharedNotesOf(groups)
 	var lines []string
 	for _, g := range groups {
 		var caveats []string
 		if g.Worst.Verdict == Pass {
 			// A pass is one line while running, so this is where its caveats are seen.
-			caveats = slices.Concat(prefixed("left out: ", g.LeftOut()), prefixed("loosened: ", g.Loosened()), prefixed("note: ", atMost(g.Notes(), summaryNotes)))
+			caveats = slices.Concat(prefixed("left out: ", g.LeftOut()), prefixed("loosened: ", g.Loosened()), prefixed("note: ", atMost(shared.without(g), summaryNotes)))
 		}
 		bad := g.Worst.Verdict == Fail || g.Worst.Verdict == Error
 		if !bad && g.Repeats() == "" && len(caveats) == 0 {
@@ -113,6 +114,9 @@ func (r *Result) Summary() []string {
 		}
 		lines = append(lines, strings.TrimSpace(heading(g.Worst.Verdict, g.Label, g.Impl)+"  "+g.Repeats()))
 		lines = append(lines, prefixed("  ", caveats)...)
+	}
+	for _, c := range shared.caveats() {
+		lines = append(lines, fmt.Sprintf("note on %s of %s: %s", c.Scenario, c.Impl, c.Text))
 	}
 	lines = append(lines, refusedSkips(r)...)
 	if Spare(r) {

@@ -71,7 +71,7 @@ type Caveats struct {
 
 // CaveatsOf collects each distinct caveat of each group, up to a few of a kind.
 func CaveatsOf(groups []*Group) Caveats {
-	var c Caveats
+	c, shared := Caveats{}, sharedNotesOf(groups)
 	for _, g := range groups {
 		add := func(to *[]Caveat, texts []string) {
 			for _, text := range atMost(texts, caveatLimit) {
@@ -95,8 +95,9 @@ func CaveatsOf(groups []*Group) Caveats {
 		add(&c.Waived, of(Known, func(r *Run) string { return r.Waiver + " (" + Headline(r) + ")" }))
 		add(&c.LeftOut, g.LeftOut())
 		add(&c.Loosened, g.Loosened())
-		add(&c.Notes, g.Notes())
+		add(&c.Notes, shared.without(g))
 	}
+	c.Notes = append(shared.caveats(), c.Notes...)
 	return c
 }
 

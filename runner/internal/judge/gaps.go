@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -85,10 +86,15 @@ const (
 	oneRetransmission = 350 * time.Millisecond
 )
 
-// least is how long the network was down for certain. A held connection waits up to as long again for
-// its next try, and only the tries that failed prove anything.
-func (t track) least(g gap) time.Duration {
-	seen := g.lasted - g.began - g.transit
+// exceeds reports whether any gap shows the network down for longer than a budget, before any allowance for the machine.
+func (t track) exceeds(budget time.Duration) bool {
+	return slices.ContainsFunc(t.gaps, func(g gap) bool { return t.least(g, 0) > budget })
+}
+
+// least is how long the network was down for certain, less some time. A held connection waits up to as
+// long again for its next try, and only the tries that failed prove anything.
+func (t track) least(g gap, less time.Duration) time.Duration {
+	seen := g.lasted - g.began - g.transit - less
 	switch {
 	case t.Kind != history.HeldTCP:
 		return seen

@@ -71,7 +71,7 @@ func (g *gapJudge) unexcused(behind history.Check) Finding {
 	case f.Verdict == reports.Fail:
 		return f.with(reports.Fail, "a gap of %s after %q, on paths that no step may disturb, where %s is allowed", round(length), f.Check.Cause, c.Bound)
 	case slices.ContainsFunc(tracks, func(t track) bool {
-		return slices.ContainsFunc(t.gaps, func(g gap) bool { return t.least(g) > c.Bound })
+		return t.exceeds(c.Bound)
 	}):
 		return f.with(reports.Error, "a gap of %s after %q, while the machine was too busy to tell why", round(length), f.Check.Cause)
 	case len(tracks) > 0 && stall >= max(blindAfter, c.Bound):
@@ -125,11 +125,11 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 	var longest time.Duration
 	for _, t := range tracks {
 		// A gap is proved by what is left of it without the time that the machine kept from the implementation.
-		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool { return t.least(g)-withheld(h, g.began, g.lasted) <= c.Bound })
+		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool { return t.least(g, withheld(h, g.began, g.lasted)) <= c.Bound })
 		if len(proved) > 0 {
 			f.Broken = append(f.Broken, t.index)
-		} else if t.Kind == history.HeldTCP {
-			continue // the rest may be TCP's own waiting
+		} else if t.Kind == history.HeldTCP && !t.exceeds(c.Bound) {
+			continue // its gaps may be TCP's own waiting
 		}
 		for _, g := range t.gaps {
 			if length, _ := g.length(); length > longest {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/runner/internal/plan"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 func load(t *testing.T, spec string) *fixtures.Implementation {
@@ -144,5 +146,13 @@ func TestJobsThatNeedNoLabNeedNoRoom(t *testing.T) {
 	}
 	if want := []string{"skip 1", "skip 2", "error 1"}; !slices.Equal(got, want) || progress.planned != len(want) {
 		t.Errorf("%d were planned, and the runs are %q", progress.planned, got)
+	}
+}
+
+func TestAScenarioInGoThatEndsWithItsPathsDownIsRefused(t *testing.T) {
+	job := jobOf("ends/down", nil, false)
+	job.Scenario.Steps = []steps.Step{steps.Blackhole{}, steps.Down{}}
+	if err := job.Scenario.validate(); err == nil || !strings.Contains(err.Error(), "after blackhole, so nothing would be proved") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -77,7 +77,7 @@ func (l *Lab) Settle(passing func() bool) {
 	if faltering, err := l.Watch.Faltering(); !owed && !faltering && err == nil && len(l.Queue.Owed()) == 0 {
 		return
 	}
-	if len(l.Model.Active())+len(l.Queue.Owed()) > 0 {
+	if len(l.Model.Active())+len(l.Queue.Owed())+len(l.relocated.all()) > 0 {
 		l.Watch.Outdate()
 		l.Record.During(history.Step{Name: Word(Heal{}), Text: "heal, since the run is not over while anything is owed"}, l.healAll)
 	}
@@ -95,6 +95,11 @@ func (l *Lab) healAll() error {
 		if err := l.heal(l.Model.Active()); err != nil {
 			return err
 		}
+	}
+	// A node with a new record may have lost its workloads' addresses, which its runtime must make good.
+	relocated := slices.DeleteFunc(l.Driver.Lab.Hosts(), func(h *topology.Host) bool { return !l.relocated.get(h.ID) })
+	if err := (RecreateLost{}).run(l, relocated); err != nil {
+		return err
 	}
 	if owed := l.Queue.Owed(); len(owed) > 0 {
 		return fmt.Errorf("the lab could not get to %s", strings.Join(owed, ", "))

@@ -93,6 +93,7 @@ func acceptRefusal(l *Lab, h *topology.Host, oldName string) bool {
 		return false
 	}
 	l.refusedAs.set(h, oldName)
+	l.relocated.set(h.ID, true)
 	l.faults.set(f, ending{undo: func() error { return retire(l, h) }, unasked: true})
 	l.Model.Inject(l.Record.Now(), f)
 	return true

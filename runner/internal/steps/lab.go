@@ -42,6 +42,8 @@ type Lab struct {
 	// refusedAs holds the old name of each node whose new one was refused, and unregistered the subnet
 	// that each had when it was unregistered.
 	refusedAs, unregistered memory[*topology.Host, string]
+	// relocated marks the nodes whose record has changed since their lost workloads were last recreated.
+	relocated memory[string, bool]
 }
 
 // Perform carries out a step and records it.
@@ -78,6 +80,11 @@ func (l *Lab) aim(about About) (hosts []*topology.Host, text string, err error) 
 
 // disturb declares what the running step may disturb, and watches its hosts closely.
 func (l *Lab) disturb(d model.Disturbance) {
+	for _, host := range d.Hosts {
+		if d.Bound == "lease" {
+			l.relocated.set(host, true)
+		}
+	}
 	l.Model.Disturb(l.Record.Now(), d)
 	l.Traffic.Focus()
 }

@@ -244,6 +244,7 @@ func (RecreateLost) run(l *Lab, hosts []*topology.Host) error {
 		l.Record.Acted()
 	}
 	return each(hosts, func(h *topology.Host) error {
+		l.relocated.take(h.ID)
 		if err := l.Runtime.RecreateLost(h); err != nil {
 			return err
 		}
