@@ -36,7 +36,7 @@ var ovs = []Scenario{{
 	},
 }, {
 	ID:        "ovs/restart-with-flow-restore",
-	Guarantee: "A restart of OVS that saves and restores the flows is hitless on the kernel datapath, and converges on the userspace one.",
+	Guarantee: "A restart of OVS that saves and restores the flows is hitless, but for the time for which a userspace switch is away.",
 	Report:    "https://docs.openvswitch.org/en/latest/intro/install/general/#hot-upgrading",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RestartOVS{On: lab.Target(), RestoreFlows: true})).To(Succeed())

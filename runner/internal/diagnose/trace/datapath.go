@@ -165,9 +165,10 @@ type datapathPort struct {
 
 var portLine = regexp.MustCompile(`(?m)^\s+(\S+) \d+/(\d+):(?: \((\w+))?`)
 
+// parsePorts leaves out the lab's spare tunnels, which listen on other UDP ports than the implementation's.
 func parsePorts(text string) (ports []datapathPort) {
 	for _, parts := range portLine.FindAllStringSubmatch(text, -1) {
-		if number, err := strconv.Atoi(parts[2]); err == nil {
+		if number, err := strconv.Atoi(parts[2]); err == nil && !strings.HasPrefix(parts[1], "spare-") {
 			ports = append(ports, datapathPort{parts[1], number, parts[3]})
 		}
 	}

@@ -91,3 +91,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTheLabsSpareTunnelsTakeNoPacket(t *testing.T) {
+	ports := parsePorts("  br-phy:\n    spare-vxlan 2/3: (vxlan: dst_port=4788)\n  br0:\n    vxlan0 1/5: (vxlan: key=flow)\n")
+	if len(ports) != 1 || ports[0] != (datapathPort{"vxlan0", 5, "vxlan"}) {
+		t.Errorf("got %+v", ports)
+	}
+}
