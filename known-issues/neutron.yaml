@@ -19,6 +19,11 @@ issues:
     invariant: converge
     matches: still down .* "lose the OVS database
     reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
+  - scenario: ovs/restart-with-flow-restore
+    impl: neutron
+    invariant: hitless
+    matches: during "restart OVS on \S+ restoring its flows"
+    reason: Open vSwitch flushes the restored flows when it gives the bridges their controller back.
   - scenario: control/missed-update
     impl: neutron,l2pop=on
     invariant: converge
