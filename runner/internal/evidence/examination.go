@@ -75,6 +75,9 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 		}
 		return []trace.Probe{{From: path.From, To: sightings[0].Receiver, Kind: kind, Port: probe.Port}}
 	}
+	if finding.Invariant == history.Intact {
+		return nil // a trace finds where a packet dies, and these arrive
+	}
 	simplest := []history.Kind{history.UDP, history.ICMP, history.FullMTU, history.NewTCP, history.Flow, history.HeldTCP, history.Bulk}
 	var paths []history.Path
 	for _, index := range finding.Broken {

@@ -89,6 +89,12 @@ func (g *gapJudge) stated(c history.Check) Finding {
 	if !slices.ContainsFunc(tracks, func(t track) bool { return t.OpenAt(c.End) }) {
 		return about(c).with(reports.Error, "hitless would judge nothing: an active fault prevents each of its paths")
 	}
+	for i := range tracks {
+		// The lab itself has made these probes wait for ARP.
+		tracks[i].gaps = slices.DeleteFunc(tracks[i].gaps, func(g gap) bool {
+			return g.lossless && c.Cooled > 0 && c.Cooled-disturbAfter <= g.began && g.began <= c.Cooled+blindAfter
+		})
+	}
 	seen := longestGap(tracks)
 	for i := range tracks {
 		t := &tracks[i]

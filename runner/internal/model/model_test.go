@@ -45,7 +45,7 @@ func TestWhatAnActiveFaultPrevents(t *testing.T) {
 		"nothing":               {},
 		"a cut":                 {prevents: []Prevention{{Effect: Cuts}}, down: []int{0, 1}, firm: true},
 		"a cut inwards":         {prevents: []Prevention{{Effect: Impairs}, {Effect: Cuts, In: true}}, down: []int{1}, ignored: []int{0}, firm: true},
-		"another kind":          {prevents: []Prevention{{Effect: Impairs, Kind: history.FullMTU}}},
+		"another kind":          {prevents: []Prevention{{Effect: Impairs, Large: true}}},
 		"the kernel's switch":   {prevents: []Prevention{{Effect: StopsSwitch}}, ignored: []int{0, 1}},
 		"a switch's own daemon": {prevents: []Prevention{{Effect: StopsSwitch}}, userspace: true, ignored: []int{0, 1}, firm: true},
 	} {

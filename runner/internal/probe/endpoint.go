@@ -29,6 +29,8 @@ type Endpoint struct {
 	MAC     net.HardwareAddr
 	// MTU and Tenant are 0 for a host, whose packets are as large as the workload at the other end takes.
 	MTU, Tenant int
+	// Idle has it only answer, until Await says otherwise.
+	Idle bool
 	// EchoOnly opens no port, so that it can share its stack with another endpoint.
 	EchoOnly bool
 }
@@ -54,6 +56,8 @@ type endpoint struct {
 	// link hears every frame, and segments sends TCP's. They are -1 until Guard.
 	link, segments int
 	firstPath      *path
+	// awaited are the paths that must reach it while it is idle.
+	awaited []*path
 	// heard holds the latest broadcasts that it has received.
 	heard map[record]bool
 	// accepted holds the connections that it has accepted.

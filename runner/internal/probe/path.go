@@ -17,6 +17,8 @@ type path struct {
 	reported int
 	dirty    bool
 
+	// muted is set while its sender is idle, and reached once a probe has arrived.
+	muted, reached bool
 	// close is set while it is watched closely.
 	close    bool
 	numbered uint32
@@ -79,7 +81,7 @@ func (p *Prober) find(r record) (*path, *probe) {
 }
 
 func (p *Prober) arrive(t *path, sent *probe) {
-	sent.fate, sent.arrived = history.Delivered, max(p.now, sent.sent)
+	sent.fate, sent.arrived, t.reached = history.Delivered, max(p.now, sent.sent), true
 	if p.watched()-sent.departed > lateAfter && !t.Kind.OnDemand() {
 		sent.fate = history.Late
 	}

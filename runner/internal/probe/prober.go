@@ -59,6 +59,7 @@ type Prober struct {
 	// readers holds what to do when a socket is ready.
 	readers   map[int32]func()
 	endpoints []*endpoint
+	idle      []*endpoint
 	paths     []*path
 	schedule  schedule
 	// waiting holds the paths with probes in flight, and changed those with news for Collect.
@@ -111,6 +112,7 @@ func (p *Prober) loop() {
 		if p.now >= next {
 			p.crowding.sample(p.now)
 			p.settle()
+			p.wake()
 			p.schedule.tick(p, p.send)
 			p.sendOrphans()
 			if next += Period; next <= p.now {
@@ -149,7 +151,7 @@ func (p *Prober) fail(err error) {
 func (p *Prober) Open(from, to int, kind history.Kind) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	opened := &path{index: len(p.paths), from: p.endpoints[from], to: p.endpoints[to], held: -1}
+	opened := &path{index: len(p.paths), from: p.endpoints[from], to: p.endpoints[to], held: -1, muted: p.endpoints[from].Idle}
 	opened.Path = history.Path{From: from, To: to, Kind: kind, Opened: p.clock()}
 	p.paths = append(p.paths, opened)
 	opened.from.firstPath = cmp.Or(opened.from.firstPath, opened)

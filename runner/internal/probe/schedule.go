@@ -94,7 +94,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	} else if s.sinceClose > 0 || s.sinceBatch < batchTicks {
 		return
 	}
-	rested := func(t *path) bool { return !t.close && (t.numbered == 0 || p.now-t.lastSent >= rest) }
+	rested := func(t *path) bool { return !t.close && !t.muted && (t.numbered == 0 || p.now-t.lastSent >= rest) }
 	pay := func(t *path) {
 		s.credit -= packets[t.Kind]
 		send(t)

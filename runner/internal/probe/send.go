@@ -11,6 +11,9 @@ import (
 
 // send sends a path's next probe.
 func (p *Prober) send(t *path) {
+	if t.muted {
+		return
+	}
 	if t.numbered > 0 && !t.Kind.OnDemand() {
 		p.rotation = max(p.rotation, p.now-t.lastSent)
 	}

@@ -44,7 +44,9 @@ type Traffic struct {
 	// paths holds those that are open, but for broadcasts, the oldest first.
 	paths []path
 	focus focus
-	pairs struct{ probed, possible int }
+	// addresses holds all that workloads have had.
+	addresses map[string]bool
+	pairs     struct{ probed, possible int }
 }
 
 type endpoint struct {
@@ -54,6 +56,9 @@ type endpoint struct {
 	// workload is nil for a host's own stack.
 	workload            *fixtures.Workload
 	broadcasts, guarded bool
+	// idle is set if it began by only answering, until the awaited paths had reached it.
+	idle    bool
+	awaited []int
 }
 
 type path struct {
@@ -73,7 +78,7 @@ func New(config Config, prober *probe.Prober, m *model.Model, r *record.Recorder
 			r.Add(history.Event{Uncovered: limit.uncovered + ", because the manifest declares " + limit.feature})
 		}
 	}
-	t := &Traffic{config: config, prober: prober, model: m, record: r}
+	t := &Traffic{config: config, prober: prober, model: m, record: r, addresses: map[string]bool{}}
 	t.Uplinks = &Uplinks{traffic: t, spared: map[uplink]bool{}}
 	return t
 }
@@ -117,7 +122,8 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	for _, added := range fresh {
 		config := probe.Endpoint{Stack: added.host, Address: netip.PrefixFrom(gateways[added.host], 32)}
 		if w := added.workload; w != nil {
-			config = probe.Endpoint{Stack: w, Address: w.Address, MAC: w.MAC, MTU: w.MTU, Tenant: w.Tenant}
+			added.idle = t.idles(added)
+			config = probe.Endpoint{Idle: added.idle, Stack: w, Address: w.Address, MAC: w.MAC, MTU: w.MTU, Tenant: w.Tenant}
 		}
 		var err error
 		if added.index, err = t.prober.AddEndpoint(config); err != nil {
@@ -126,6 +132,7 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 		t.record.Add(history.Event{Endpoint: &added.Endpoint})
 	}
 	err := t.connect(fresh)
+	t.await(fresh)
 	t.broadcast()
 	t.refocus()
 	return err

@@ -77,6 +77,7 @@ func (w *Watcher) newCheck(invariant history.Invariant, within time.Duration) hi
 // reconnecting is nil if the check does not wait for services to reconnect.
 func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bool, err error) {
 	w.state = nil
+	w.traffic.Rouse(*c)
 	w.traffic.Survey()
 	defer w.traffic.Ease()
 	asked := w.record.Now() // the paths that the check has opened must be in what is judged
@@ -183,7 +184,7 @@ func (w *Watcher) Hitless(budget traffic.Budget) error {
 		w.record.Add(history.Event{Check: &history.Check{
 			Step: watched.Step, Invariant: history.Hitless, Since: watched.Since, Clock: watched.Clock, Cause: watched.Cause, End: watched.End,
 			Bound: budget.Longest, Declared: budget.Longest, Down: watched.Down, Ignored: watched.Ignored,
-			NamesHeld: budget.Held, Rotation: watched.Rotation, Sampled: traffic.Spacing(budget.Longest),
+			Cooled: watched.Cooled, NamesHeld: budget.Held, Rotation: watched.Rotation, Sampled: traffic.Spacing(budget.Longest),
 		}})
 	}
 	return err
