@@ -71,7 +71,7 @@ func (f *exploreFlags) scenarios(builtin []pool.Scenario, args []string) (plans 
 func (f *exploreFlags) run(cmd *cobra.Command, builtin []pool.Scenario, args []string) error {
 	scenarios, err := f.scenarios(builtin, args)
 	if err := errors.Join(err, f.validate(), f.require("for", f.budget > 0, "longer than 0"),
-		f.between("plans", f.plans, 1, maxJobs), f.between("findings", f.findings, 1, maxJobs), f.between("repeat", f.repeat, 1, 1000)); err != nil {
+		f.between("plans", f.plans, plan.Range{Least: 1, Most: maxJobs}), f.between("findings", f.findings, plan.Range{Least: 1, Most: maxJobs}), f.between("repeat", f.repeat, plan.Range{Least: 1, Most: 1000})); err != nil {
 		return err
 	}
 	impls, err := loadAll(f.specs)

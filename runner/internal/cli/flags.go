@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/scenariofile"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/topology"
 )
 
@@ -91,9 +91,9 @@ var repeated = []string{"nodes", "workloads", "within", "hold", "all-paths", "ru
 // validate also reads the files that the flags name.
 func (f *labFlags) validate() error {
 	return errors.Join(
-		f.between("nodes", f.size.Nodes, 2, plan.MaxNodes),
-		f.between("workloads", f.size.Workloads, 1, plan.MaxWorkloads),
-		f.between("parallel", f.parallel, 1, plan.MaxNodes),
+		f.between("nodes", f.size.Nodes, plan.NodeRange),
+		f.between("workloads", f.size.Workloads, plan.WorkloadRange),
+		f.between("parallel", f.parallel, plan.Range{Least: 1, Most: plan.MaxNodes}),
 		f.require("within", f.settings.Within > 0, "longer than 0"),
 		f.require("hold", f.settings.Hold > 0, "longer than 0"),
 		f.require("out", f.out != "", "a folder"),
@@ -101,8 +101,8 @@ func (f *labFlags) validate() error {
 	)
 }
 
-func (f *labFlags) between(name string, value, least, most int) error {
-	return f.require(name, least <= value && value <= most, fmt.Sprintf("from %d to %d", least, most))
+func (f *labFlags) between(name string, value int, allowed plan.Range) error {
+	return f.require(name, allowed.Has(value), allowed.String())
 }
 
 func (f *labFlags) require(name string, ok bool, what string) error {
@@ -114,8 +114,7 @@ func (f *labFlags) require(name string, ok bool, what string) error {
 
 // check refuses a scenario that does not go with the flags, or with any of the implementations.
 func (f *labFlags) check(scenario pool.Scenario, impls []*fixtures.Implementation) error {
-	target, _ := strconv.Atoi(strings.TrimPrefix(scenario.Lab.Target, fixtures.NodeGroup+"-"))
-	if f.set.Changed("nodes") && target > f.size.Nodes {
+	if f.set.Changed("nodes") && selector.NodeNumber(scenario.Lab.Target) > f.size.Nodes {
 		return fmt.Errorf("%s aims at %s, so it cannot run with --nodes %d", quote(scenario.ID), scenario.Lab.Target, f.size.Nodes)
 	}
 	return scenariofile.CheckOptions(scenario.Plan, impls)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 )
 
@@ -32,7 +33,7 @@ func runCommand(builtin []pool.Scenario) *cobra.Command {
 			if err == nil {
 				scenarios, err = filterByLabel(scenarios, labelFilter, builtin...)
 			}
-			if err := errors.Join(err, flags.validate(), flags.between("repeat", repeat, 1, maxRepeat)); err != nil {
+			if err := errors.Join(err, flags.validate(), flags.between("repeat", repeat, plan.Range{Least: 1, Most: maxRepeat})); err != nil {
 				return err
 			}
 			impls, err := loadAll(specs)

@@ -68,7 +68,7 @@ func (f *sweepFlags) run(cmd *cobra.Command) error {
 	if f.set.Changed("at") {
 		err = errors.Join(err, topology.CheckPoint(f.at))
 	}
-	if err := errors.Join(err, f.validate(), f.between("limit", f.limit, 1, maxRepeat), f.between("repeat", f.repeat, 1, 1000)); err != nil {
+	if err := errors.Join(err, f.validate(), f.between("limit", f.limit, plan.Range{Least: 1, Most: maxRepeat}), f.between("repeat", f.repeat, plan.Range{Least: 1, Most: 1000})); err != nil {
 		return err
 	}
 	impls, err := loadAll(f.specs)

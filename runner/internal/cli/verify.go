@@ -12,6 +12,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/verify"
 )
@@ -36,7 +37,7 @@ func verifyCommand(builtin []pool.Scenario) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			scenario, err := oneScenario(builtin, args)
 			expect = strings.ToLower(expect)
-			if err := errors.Join(err, flags.validate(), flags.between("runs", runs, 1, maxRuns), checkInvariant(expect)); err != nil {
+			if err := errors.Join(err, flags.validate(), flags.between("runs", runs, plan.Range{Least: 1, Most: maxRuns}), checkInvariant(expect)); err != nil {
 				return err
 			}
 			if broken == "" || fixed == "" {

@@ -99,7 +99,7 @@ func (g *gapJudge) stated(c history.Check) Finding {
 	}
 	f, worst := weigh(h, c, tracks)
 	length, _ := worst.length()
-	if whole, _ := seen.length(); whole > c.Bound && length <= c.Bound {
+	if whole := seen.lasted - seen.began; whole > c.Bound && length <= c.Bound {
 		f.note = fmt.Sprintf("of a gap of %s during %q, hitless judged %s: no implementation could help the rest, or an earlier step excuses it",
 			round(whole), cause(h, seen.began, c), round(length))
 	}
@@ -123,6 +123,7 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 	f = about(c)
 	f.Paths = len(tracks)
 	var longest time.Duration
+	spacing := max(h.Lab.Period, c.Sampled, hidden(h, c, 0))
 	for _, t := range tracks {
 		// A gap is proved by what is left of it without the time that the machine kept from the implementation.
 		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool { return t.least(g, withheld(h, g.began, g.lasted)) <= c.Bound })
@@ -132,6 +133,8 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 			continue // its gaps may be TCP's own waiting
 		}
 		for _, g := range t.gaps {
+			// A path may join the sample, or leave it, in the middle of a gap.
+			g.coarse = g.coarse || max(g.began-g.lastGood, g.back-g.lasted) > 2*spacing
 			if length, _ := g.length(); length > longest {
 				worst, longest = g, length
 			}

@@ -159,3 +159,12 @@ func TestOnlyPathsSeenUpProveAnything(t *testing.T) {
 	w.check.Down = []int{0}
 	expect(t, Whole(w.whole()), reports.Error, "nothing is proved")
 }
+
+func TestOneLostProbeIsNoGapThoughItsPathHasJustJoinedTheSample(t *testing.T) {
+	w := excused(func(w *world) {
+		w.path(0, 1, history.UDP, period, after(0, period))
+		w.Paths[0].Spans[0].Last -= 300 * milli
+	})
+	w.state(100 * milli)
+	expect(t, Whole(&w.History), reports.Pass, "")
+}

@@ -33,8 +33,8 @@ func (m *Model) Check(invariant history.Invariant) history.Check {
 		Since: w.since, Clock: w.clock, Cause: w.cause, Declared: m.bound(w.disturbances),
 	}
 	active := m.activeFaults()
-	for _, host := range slices.Sorted(maps.Keys(m.hosts)) {
-		if slices.ContainsFunc(active, func(f *Fault) bool { return m.obstructs(f, host) }) {
+	for _, host := range slices.Sorted(maps.Keys(m.network.hosts)) {
+		if slices.ContainsFunc(active, func(f *Fault) bool { return m.network.obstructs(f, host) }) {
 			c.Excused = append(c.Excused, host)
 		}
 	}
@@ -62,8 +62,8 @@ func (m *Model) Expect(at time.Duration, c *history.Check, selected Selection) {
 	for index, p := range m.paths {
 		var effect Effect
 		for _, f := range active {
-			unheard := !p.worked && (!c.Baseline || p.opened > f.began) && m.deafens(f, p.Path)
-			if effect = max(effect, m.effect(f, p.Path)); unheard || expiring[index] {
+			unheard := !p.worked && (!c.Baseline || p.opened > f.began) && m.network.deafens(f, p.Path)
+			if effect = max(effect, m.network.effect(f, p.Path)); unheard || expiring[index] {
 				effect = max(effect, Unsettles)
 			}
 		}

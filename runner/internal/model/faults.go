@@ -60,38 +60,9 @@ type Prevention struct {
 	In, Out bool
 }
 
-func (m *Model) effect(f *Fault, p Path) (worst Effect) {
-	if !m.hosts[f.Host].Node || !m.reaches(f.Reach, f.Host, p) {
-		return unaffected
-	}
-	for _, prevention := range f.Prevents {
-		switch effect := prevention.Effect; {
-		case prevention.Kind != "" && prevention.Kind != p.Kind:
-		case prevention.In && p.To.Node != f.Host, prevention.Out && p.From.Node != f.Host:
-		case effect == StopsSwitch && m.config.Userspace:
-			worst = max(worst, Impairs)
-		default:
-			worst = max(worst, effect)
-		}
-	}
-	return worst
-}
-
-// central reports whether a fault keeps every node from its control plane.
-func (m *Model) central(f *Fault) bool { return m.hosts[f.Host].Control && f.Reach != OfUnderlay }
-
-// obstructs reports whether a fault may keep work on a host from succeeding. No host stands for the
-// control plane alone.
-func (m *Model) obstructs(f *Fault, host string) bool { return f.Host == host || m.central(f) }
-
-// deafens reports whether a fault may keep either end of a path from hearing of the other.
-func (m *Model) deafens(f *Fault, p Path) bool {
-	return m.central(f) || f.Reach != OfUnderlay && p.touches(f.Host)
-}
-
 // meet remembers a disturbance that the fault may keep the network from getting over.
 func (m *Model) meet(f *Fault, d Disturbance) {
-	if f.Lasts == UntilEnded && slices.ContainsFunc(d.Hosts, func(host string) bool { return m.obstructs(f, host) }) {
+	if f.Lasts == UntilEnded && slices.ContainsFunc(d.Hosts, func(host string) bool { return m.network.obstructs(f, host) }) {
 		f.met = append(f.met, d)
 	}
 }
@@ -108,9 +79,9 @@ func (m *Model) Inject(at time.Duration, f *Fault) {
 	firm := func(from time.Duration, selected Selection) {
 		m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: m.probed(selected), From: from, Firm: true}, during: f})
 	}
-	firm(at, func(p Path) bool { return m.effect(f, p) >= Impairs })
-	if m.config.Headless > 0 && (f.Reach == OfControl || m.central(f)) {
-		firm(at+m.config.Headless, func(p Path) bool { return m.deafens(f, p) })
+	firm(at, func(p Path) bool { return m.network.effect(f, p) >= Impairs })
+	if m.config.Headless > 0 && (f.Reach == OfControl || m.network.central(f)) {
+		firm(at+m.config.Headless, func(p Path) bool { return m.network.deafens(f, p) })
 	}
 }
 

@@ -69,8 +69,8 @@ type path struct {
 type Model struct {
 	config Config
 
-	mu    sync.Mutex
-	hosts map[string]Host
+	mu      sync.Mutex
+	network network
 	// paths is indexed as the history's are.
 	paths   []path
 	step    step
@@ -89,13 +89,15 @@ type step struct {
 }
 
 // New returns the model of a lab with no hosts.
-func New(config Config) *Model { return &Model{config: config, hosts: map[string]Host{}} }
+func New(config Config) *Model {
+	return &Model{config: config, network: network{hosts: map[string]Host{}, userspace: config.Userspace}}
+}
 
 // SetHost adds a host, or changes its part.
 func (m *Model) SetHost(h Host) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.hosts[h.ID] = h
+	m.network.hosts[h.ID] = h
 }
 
 // Begin says that a step begins. What follows is its doing.

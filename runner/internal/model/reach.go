@@ -47,21 +47,6 @@ type window struct {
 	baseline bool
 }
 
-func (m *Model) reaches(reach Reach, host string, p Path) bool {
-	switch h := m.hosts[host]; {
-	case reach != OfHost && reach != OfUnderlay:
-		return false
-	case h.Node:
-		return p.touches(host) && (reach == OfHost || p.crosses())
-	default:
-		return h.Gateway && p.crosses()
-	}
-}
-
-func (m *Model) disturbs(d Disturbance, p Path) bool {
-	return slices.ContainsFunc(d.Hosts, func(host string) bool { return m.reaches(d.Reach, host, p) })
-}
-
 // Disturb excuses the paths that the running step can reach, until a check has seen them work. It
 // comes before the step's first action.
 func (m *Model) Disturb(at time.Duration, d Disturbance) {
@@ -85,7 +70,7 @@ func (m *Model) disturb(at time.Duration, d Disturbance) {
 		}
 	}
 	has := m.excuses.paths(func(e *excuse) bool { return e.Step == m.step.index && !e.Firm })
-	paths := slices.DeleteFunc(m.probed(func(p Path) bool { return m.disturbs(d, p) }), func(index int) bool { return has[index] })
+	paths := slices.DeleteFunc(m.probed(func(p Path) bool { return m.network.disturbs(d, p) }), func(index int) bool { return has[index] })
 	m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: paths, From: at}})
 }
 
@@ -117,8 +102,8 @@ func (m *Model) Disturbed() (hosts []string) {
 func (m *Model) clockOf(p path) (clock time.Duration, cause string) {
 	clock, cause = p.opened, p.cause
 	for _, d := range m.disturbances {
-		central := d.Reach == OfControl || slices.ContainsFunc(d.Hosts, func(host string) bool { return m.hosts[host].Control })
-		if d.acted > clock && (central || m.disturbs(d.Disturbance, p.Path)) {
+		central := d.Reach == OfControl || slices.ContainsFunc(d.Hosts, func(host string) bool { return m.network.hosts[host].Control })
+		if d.acted > clock && (central || m.network.disturbs(d.Disturbance, p.Path)) {
 			clock, cause = d.acted, d.step.text
 		}
 	}

@@ -15,17 +15,11 @@ type Work struct {
 	Waits bool
 }
 
-func (m *Model) hinders(f *Fault, w Work) bool {
-	// A host's boot is not in the way of what it consists of.
-	ownBoot := f.Host == w.Host && f.Off && f.Lasts == Passing
-	return m.obstructs(f, w.Host) && !ownBoot && (w.Heeds == nil || w.Heeds(f))
-}
-
 // Blocked reports whether a fault that only a later step will end is in the way of some work.
 func (m *Model) Blocked(w Work) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.ContainsFunc(m.faults, func(f *Fault) bool { return f.active() && f.Lasts == UntilEnded && m.hinders(f, w) })
+	return slices.ContainsFunc(m.faults, func(f *Fault) bool { return f.active() && f.Lasts == UntilEnded && m.network.hinders(f, w) })
 }
 
 // LastHindered is the last moment, up to now, at which a fault was in the way of some work. It is zero
@@ -35,7 +29,7 @@ func (m *Model) LastHindered(now time.Duration, w Work) (last time.Duration) {
 	defer m.mu.Unlock()
 	for _, f := range m.faults {
 		switch {
-		case !m.hinders(f, w):
+		case !m.network.hinders(f, w):
 		case w.Waits && f.Lasts == Passing: // it may be the very restart that is waited for
 		case f.active():
 			return now

@@ -41,6 +41,21 @@ const (
 	MaxWorkloads     = 200
 )
 
+// Range is the values that one of a lab's sizes can take.
+type Range struct{ Least, Most int }
+
+// The ranges of a lab's nodes, and of a node's workloads or tenants. In a layout a node may have no workload.
+var (
+	NodeRange     = Range{2, MaxNodes}
+	WorkloadRange = Range{1, MaxWorkloads}
+	LayoutRange   = Range{0, MaxWorkloads}
+)
+
+// Has reports whether a value is within it.
+func (r Range) Has(value int) bool { return r.Least <= value && value <= r.Most }
+
+func (r Range) String() string { return fmt.Sprintf("from %d to %d", r.Least, r.Most) }
+
 // Size is what a scenario asks of its lab. What is zero is left to the command line's defaults.
 type Size struct {
 	Nodes int `yaml:"nodes,omitempty"`

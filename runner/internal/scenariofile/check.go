@@ -72,16 +72,16 @@ func checkNeeds(at yamlfile.Node, needs []fixtures.Need) error {
 func nodes(size plan.Size) int { return cmp.Or(len(size.Layout), size.Nodes, plan.DefaultNodes) }
 
 func checkSize(at yamlfile.Node, size plan.Size) error {
-	between := func(key string, value, least, most int) error {
-		if at.At(key).Kind() == yamlfile.Null || least <= value && value <= most {
+	between := func(key string, value int, allowed plan.Range) error {
+		if at.At(key).Kind() == yamlfile.Null || allowed.Has(value) {
 			return nil
 		}
-		return at.At(key).Errorf("%s must be from %d to %d, not %d", key, least, most, value)
+		return at.At(key).Errorf("%s must be %s, not %d", key, allowed, value)
 	}
 	if err := cmp.Or(
-		between("nodes", size.Nodes, 2, plan.MaxNodes),
-		between("workloads", size.Workloads, 1, plan.MaxWorkloads),
-		between("tenants", size.Tenants, 1, plan.MaxWorkloads),
+		between("nodes", size.Nodes, plan.NodeRange),
+		between("workloads", size.Workloads, plan.WorkloadRange),
+		between("tenants", size.Tenants, plan.WorkloadRange),
 	); err != nil {
 		return err
 	}
@@ -97,16 +97,16 @@ func checkLayout(at yamlfile.Node, size plan.Size) error {
 	switch count := len(size.Layout); {
 	case size.Layout == nil:
 		return nil
-	case count < 2 || count > plan.MaxNodes:
-		return at.Errorf("layout must list from 2 to %d nodes, not %d", plan.MaxNodes, count)
+	case !plan.NodeRange.Has(count):
+		return at.Errorf("layout must list %s nodes, not %d", plan.NodeRange, count)
 	case size.Nodes != 0 && size.Nodes != count:
 		return at.Errorf("layout lists %d nodes, but nodes is %d", count, size.Nodes)
 	case size.Workloads != 0:
 		return at.Errorf("layout and workloads both count the workloads; give one of them")
 	}
 	for i, count := range size.Layout {
-		if count < 0 || count > plan.MaxWorkloads {
-			return at.At(i).Errorf("layout: a node has from 0 to %d workloads, not %d", plan.MaxWorkloads, count)
+		if !plan.LayoutRange.Has(count) {
+			return at.At(i).Errorf("layout: a node has %s workloads, not %d", plan.LayoutRange, count)
 		}
 	}
 	return nil
