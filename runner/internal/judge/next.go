@@ -13,7 +13,7 @@ type Next struct {
 	// neighbours that it knew. From then on, forgetting those hides nothing.
 	Warm bool
 	// Wanted lists the paths on demand that have yet to be seen to work. They wait until all else does,
-	// so that they neither add to an outage nor cure one.
+	// so that they neither add to an outage nor cure one. Until then it lists the UDP paths that Warm waits for.
 	Wanted []int
 	// Doubted lists the full-mtu paths that have lost a probe while no small one was lost.
 	Doubted []int
@@ -31,11 +31,12 @@ func due(c history.Check, t track, r recovery, settled time.Duration) time.Durat
 }
 
 func next(c history.Check, up []track, r recovery, settled time.Duration) (n Next) {
-	works, smallBack := len(up) > 0, c.Clock
+	works, outage, smallBack := len(up) > 0, false, c.Clock
 	for _, t := range up {
 		if t.Kind == history.HeldTCP || t.Kind.OnDemand() {
 			continue
 		}
+		outage = outage || t.Kind == history.UDP && t.down()
 		works = works && !t.down() && (t.Kind != history.UDP || t.lastGood >= r.notBefore)
 		if last := len(t.gaps) - 1; last >= 0 && !t.Kind.Large() {
 			smallBack = max(smallBack, t.gaps[last].back)
@@ -44,6 +45,9 @@ func next(c history.Check, up []track, r recovery, settled time.Duration) (n Nex
 	n.Warm = works && (c.End >= settled || c.Baseline)
 	for _, t := range up {
 		if t.Kind.OnDemand() && (t.down() || n.Warm && t.lastGood < due(c, t, r, settled)) {
+			n.Wanted = append(n.Wanted, t.index)
+		}
+		if t.Kind == history.UDP && !outage && t.lastGood < r.notBefore {
 			n.Wanted = append(n.Wanted, t.index)
 		}
 		if t.Kind == history.FullMTU && slices.ContainsFunc(t.gaps, func(g gap) bool { return !g.lossless && g.began > smallBack }) {

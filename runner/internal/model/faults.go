@@ -59,23 +59,6 @@ type Prevention struct {
 	Large, In, Out bool
 }
 
-func (m *Model) effect(f *Fault, p Path) (worst Effect) {
-	if !m.hosts[f.Host].Node || !m.reaches(f.Reach, f.Host, p) {
-		return unaffected
-	}
-	for _, prevention := range f.Prevents {
-		switch effect := prevention.Effect; {
-		case prevention.Large && !p.Kind.Large():
-		case prevention.In && p.To.Node != f.Host, prevention.Out && p.From.Node != f.Host:
-		case effect == StopsSwitch && m.config.Userspace:
-			worst = max(worst, Impairs)
-		default:
-			worst = max(worst, effect)
-		}
-	}
-	return worst
-}
-
 // Connected reports whether a node must have its own reach on the network that a kind is about: no
 // active fault is in the way, and the scenario has not taken down a path that leaves the node.
 func (m *Model) Connected(node string, kind history.Kind) bool {
@@ -84,25 +67,13 @@ func (m *Model) Connected(node string, kind history.Kind) bool {
 	out := Path{From: history.Endpoint{Node: node}, Kind: kind}
 	in := Path{To: out.From, Kind: kind}
 	return !slices.ContainsFunc(m.activeFaults(), func(f *Fault) bool {
-		return f.Host == node && (f.Off || f.Reach == OfControl && kind == history.Management || max(m.effect(f, in), m.effect(f, out)) > unaffected)
+		return f.Host == node && (f.Off || f.Reach == OfControl && kind == history.Management || max(m.network.effect(f, in), m.network.effect(f, out)) > unaffected)
 	}) && !slices.ContainsFunc(m.paths, func(p path) bool { return p.givenUp && !p.closed && p.crosses() && p.touches(node) })
-}
-
-// central reports whether a fault keeps every node from its control plane.
-func (m *Model) central(f *Fault) bool { return m.hosts[f.Host].Control && f.Reach != OfUnderlay }
-
-// obstructs reports whether a fault may keep work on a host from succeeding. No host stands for the
-// control plane alone.
-func (m *Model) obstructs(f *Fault, host string) bool { return f.Host == host || m.central(f) }
-
-// deafens reports whether a fault may keep either end of a path from hearing of the other.
-func (m *Model) deafens(f *Fault, p Path) bool {
-	return m.central(f) || f.Reach != OfUnderlay && p.touches(f.Host)
 }
 
 // meet remembers a disturbance that the fault may keep the network from getting over.
 func (m *Model) meet(f *Fault, d Disturbance) {
-	if f.Lasts == UntilEnded && slices.ContainsFunc(d.Hosts, func(host string) bool { return m.obstructs(f, host) }) {
+	if f.Lasts == UntilEnded && slices.ContainsFunc(d.Hosts, func(host string) bool { return m.network.obstructs(f, host) }) {
 		f.met = append(f.met, d)
 	}
 }
@@ -119,9 +90,9 @@ func (m *Model) Inject(at time.Duration, f *Fault) {
 	firm := func(from time.Duration, selected Selection) {
 		m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: m.probed(selected), From: from, Firm: true}, during: f})
 	}
-	firm(at, func(p Path) bool { return m.effect(f, p) >= Impairs })
-	if m.config.Headless > 0 && (f.Reach == OfControl || m.central(f)) {
-		firm(at+m.config.Headless, func(p Path) bool { return m.deafens(f, p) })
+	firm(at, func(p Path) bool { return m.network.effect(f, p) >= Impairs })
+	if m.config.Headless > 0 && (f.Reach == OfControl || m.network.central(f)) {
+		firm(at+m.config.Headless, func(p Path) bool { return m.network.deafens(f, p) })
 	}
 }
 

@@ -182,11 +182,22 @@ func (p *Prober) Focus(paths, sampled []int, every time.Duration) {
 func (p *Prober) Hurry(paths []int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	var first []*path
+	hurried := map[*path]bool{}
 	for _, index := range paths {
-		if t := p.paths[index]; t.Closed == 0 && len(t.flight) == 0 && !slices.Contains(p.schedule.urgent, t) {
-			p.schedule.urgent = append(p.schedule.urgent, t)
+		if t := p.paths[index]; t.Closed == 0 && len(t.flight) == 0 {
+			first, hurried[t] = append(first, t), true
 		}
 	}
+	p.schedule.urgent = append(first, slices.DeleteFunc(p.schedule.urgent, func(t *path) bool { return hurried[t] })...)
+}
+
+// Relax says whether the closely watched paths have given their times. If so, a crowded machine spends
+// most of their probes on getting round.
+func (p *Prober) Relax(relaxed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.schedule.relaxed = relaxed
 }
 
 // Sound sends one echo on each of some paths between nodes at once, and reports which were answered.

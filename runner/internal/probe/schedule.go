@@ -18,6 +18,8 @@ const (
 	// batchTicks is how many ticks' worth of the rotation is sent at once. Most of a packet's cost is
 	// waking the switch, and a batch shares that.
 	batchTicks = 4
+	// crowded is the slowdown from which a round of all paths may outlast a check's hold time.
+	crowded = 1.2
 	// rest is the least time between two probes of a path that seems down, and longRest of any other in rotation.
 	rest     = 50 * time.Millisecond
 	longRest = 250 * time.Millisecond
@@ -51,6 +53,8 @@ type schedule struct {
 	surveyed  time.Duration
 	// The turns are positions in rotation and steady.
 	turn, suspectTurn, steadyTurn int
+	// relaxed is set while the close paths have nothing to time.
+	relaxed bool
 	// credit is what is left of the budget. An overdraft is carried over.
 	credit int
 	// These count the ticks since the close paths, and the others, were last served.
@@ -76,10 +80,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	s.sinceBatch++
 	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 {
 		s.sinceClose = 0
-		p.crowding.space(p.now)
-		for _, t := range s.close {
-			send(t)
-		}
+		s.watch(p, send)
 		for _, t := range s.pressed {
 			send(t)
 		}
@@ -111,6 +112,18 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 		return rested(t) && (t.numbered == 0 || p.now-t.lastSent >= longRest || p.suspect(t))
 	}, pay)
 	s.credit, s.sinceBatch = min(s.credit, 0), 0
+}
+
+// watch probes the close paths, or gives their packets to the rest.
+func (s *schedule) watch(p *Prober, send func(*path)) {
+	if s.relaxed && p.crowding.slowdown > crowded && p.now-p.crowding.probed < batchTicks*Period-Period/2 {
+		s.credit += len(s.close)
+		return
+	}
+	p.crowding.space(p.now)
+	for _, t := range s.close {
+		send(t)
+	}
 }
 
 // watchCost is the packets that a tick spends outside the rotation.

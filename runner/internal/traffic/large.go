@@ -87,8 +87,18 @@ func (t *Traffic) Press(c history.Check, doubted []int) {
 	t.prober.Press(slices.Compact(pressed))
 }
 
-// Ease ends Press.
-func (t *Traffic) Ease() { t.prober.Press(nil) }
+// Relax says whether all paths are back. Unless a budget is to be judged, none then needs a close watch.
+func (t *Traffic) Relax(back bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.prober.Relax(back && len(t.focus.budgets) == 0)
+}
+
+// Ease ends Press and Relax.
+func (t *Traffic) Ease() {
+	t.prober.Press(nil)
+	t.prober.Relax(false)
+}
 
 func requires(c history.Check, p path) bool {
 	_, ignored := slices.BinarySearch(c.Ignored, p.index)

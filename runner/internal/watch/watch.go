@@ -137,6 +137,7 @@ func (w *Watcher) steer(c *history.Check, next judge.Next) (cooled bool, err err
 	}
 	if w.traffic.Hurry(next.Wanted); !c.Baseline {
 		w.traffic.Press(*c, next.Doubted)
+		w.traffic.Relax(next.Warm)
 	}
 	return cooled, err
 }
