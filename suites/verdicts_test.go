@@ -41,7 +41,11 @@ steps:
 		h := historyOf(t, o, run)
 		down := 0
 		for _, c := range h.Checks {
-			down += len(c.Down)
+			for _, index := range c.Down {
+				if !h.Paths[index].Kind.OnDemand() {
+					down++
+				}
+			}
 		}
 		if down != want {
 			t.Errorf("%s: %d paths were seen down, not %d", run.Impl, down, want)

@@ -45,8 +45,8 @@ func (j *Job) size() size {
 func (s size) demand() resources {
 	return resources{
 		megabytes: 100 + 32*s.nodes + s.workloads/2 + s.pairs/64,
-		// Each pair holds a connection open, both ends of which are the sandbox's.
-		descriptors: 200 + 10*s.nodes + 7*s.endpoints + 2*s.pairs,
+		// Each pair holds a connection open, both ends of which are the sandbox's. Most of an endpoint's are its source ports.
+		descriptors: 200 + 10*s.nodes + 26*s.endpoints + 2*s.pairs,
 		neighbours:  s.pairs + s.tunnels + 2*s.nodes,
 		threads:     50 + 16*s.nodes,
 		namespaces:  2 + s.nodes + s.workloads,

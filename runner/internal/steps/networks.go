@@ -286,9 +286,9 @@ func networkMoves(*fixtures.Implementation) []*Move {
 // blamed on the implementation.
 func (l *Lab) sparing(step Step, hosts []*topology.Host) error {
 	do := func() error { return run(l, step, hosts) }
-	parts := []Step{step}
+	parts, aim := []Step{step}, func(selector.Hosts) ([]*topology.Host, error) { return hosts, nil }
 	if together, ok := step.(Together); ok {
-		parts = together.Steps
+		parts, aim = together.Steps, l.Resolve
 	}
 	var touched []*topology.Host
 	for _, part := range parts {
@@ -296,7 +296,7 @@ func (l *Lab) sparing(step Step, hosts []*topology.Host) error {
 		if about.Bound != "command" && about.Bound != "host" {
 			continue
 		}
-		aimed, err := l.Resolve(about.On)
+		aimed, err := aim(about.On)
 		if err != nil {
 			return err
 		}
