@@ -189,7 +189,7 @@ func (p *Prober) Hurry(paths []int) {
 			first, hurried[t] = append(first, t), true
 		}
 	}
-	p.schedule.urgent = append(first, slices.DeleteFunc(p.schedule.urgent, func(t *path) bool { return hurried[t] })...)
+	p.schedule.urgent = slices.Concat(first, slices.DeleteFunc(p.schedule.urgent, func(t *path) bool { return hurried[t] }))
 }
 
 // Relax says whether the closely watched paths have given their times. If so, a crowded machine spends
