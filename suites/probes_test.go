@@ -48,12 +48,14 @@ func TestWhatSmallWarmProbesMissFails(t *testing.T) {
 const cutManagement = "ip route replace blackhole $(ip route show dev eth1 scope link | cut -d' ' -f1)"
 
 func TestOnlyTheImplementationIsBlamedForCuttingANodeOff(t *testing.T) {
+	t.Parallel()
 	manifest := writeFile(t, "cuts.yaml", fmt.Sprintf("extends: l2pop\ngroups: [{name: node, services: [{name: agent, stop: %q}]}]\n", cutManagement))
 	expectRuns(t, results(t, "run", "--impl", manifest, spoiling(t, "agent", "", "true")), map[string]string{"agent": "fail (only management)"})
 	expectRuns(t, results(t, "run", "--impl", "l2pop", spoiling(t, "scenario", "", cutManagement)), map[string]string{"scenario": "pass judged no more"})
 }
 
 func TestWhatAManifestDeclaresIsReportedAsLeftOut(t *testing.T) {
+	t.Parallel()
 	manifest := writeFile(t, "modest.yaml", "extends: l2pop\nfeatures: [masquerade, shared-segment, no-fragments]\n")
 	o := results(t, "run", "--impl", manifest, spoiling(t, "fragments", "", filtering("ip frag-off and 0x3fff != 0")))
 	o.expect(t, 0, "declares masquerade", "declares shared-segment", "declares no-fragments")
@@ -62,6 +64,7 @@ func TestWhatAManifestDeclaresIsReportedAsLeftOut(t *testing.T) {
 // The workloads of the other node are made to remember a wrong MAC for the address that is given out next.
 // The newcomer's first ARP request would set that right.
 func TestANewWorkloadIsReachedBeforeItSpeaks(t *testing.T) {
+	t.Parallel()
 	scenario := writeFile(t, "idle.yaml", `
 lab: {nodes: 2, target: node-1}
 steps:
