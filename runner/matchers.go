@@ -71,8 +71,8 @@ func HaveUniqueOwners(ctx context.Context, with ...Option) types.GomegaMatcher {
 }
 
 // MatchControlPlane succeeds if the nodes' state agrees with the control plane's, and nothing stale is
-// left. On an implementation that lists no state it is left out, and the reports say so; a scenario that rests on it says
-// so with the need "state".
+// left. On an implementation that lists no state it only looks for what is stale, and the reports say so; a scenario
+// that rests on the rest says so with the need "state".
 func MatchControlPlane(ctx context.Context, with ...Option) types.GomegaMatcher {
 	return &check{ctx: ctx, step: steps.Match{Within: gather(with).within, IfListed: true}}
 }

@@ -25,6 +25,10 @@ type Check struct {
 	Baseline bool `json:"baseline,omitempty"`
 	// LeftOut says why the check was not made.
 	LeftOut string `json:"left_out,omitempty"`
+	// Stateless marks a check of match on a manifest that lists no state. It only looks for what is stale.
+	Stateless bool `json:"stateless,omitempty"`
+	// Gone lists, for match, those of whom nothing may be left.
+	Gone []Departed `json:"gone,omitempty"`
 	// Since is when the first of the steps that it judges began, and Clock when the last one acted.
 	Since time.Duration `json:"since"`
 	Clock time.Duration `json:"clock"`

@@ -38,6 +38,8 @@ type HostState struct {
 	Name string `json:"name"`
 	Stack
 	Bridges []Bridge `json:"bridges,omitempty"`
+	// Entries is what else its kernel keeps until someone deletes it.
+	Entries []Entry `json:"entries,omitempty"`
 	// Unread says why its OVS could not be read.
 	Unread string `json:"unread,omitempty"`
 }
@@ -63,6 +65,8 @@ type Link struct {
 	Peer   int    `json:"peer,omitempty"`
 	// Addresses are IPv4, with their prefix lengths.
 	Addresses []string `json:"addresses,omitempty"`
+	// Remote is the other end of a tunnel device that has only one.
+	Remote string `json:"remote,omitempty"`
 }
 
 // Route is an entry of the main routing table.
@@ -87,6 +91,8 @@ type Bridge struct {
 	Ports []Port `json:"ports"`
 	// Flows are as ovs-ofctl prints them, with port numbers and without counters.
 	Flows []string `json:"flows"`
+	// Groups are read only where a flow uses one, and for noleak.
+	Groups []string `json:"groups,omitempty"`
 }
 
 // Port is an interface on an OVS bridge.
@@ -97,4 +103,23 @@ type Port struct {
 	Type    string            `json:"type,omitempty"`
 	Tag     int               `json:"tag,omitempty"`
 	Options map[string]string `json:"options,omitempty"`
+}
+
+// Entry is something permanent in a host.
+type Entry struct {
+	// Kind is a noun, such as "route" or "firewall rule".
+	Kind string `json:"kind"`
+	// Text describes it, with every address that it names.
+	Text string `json:"text"`
+}
+
+// Departed is a workload or a node that has gone for good.
+type Departed struct {
+	// Workload is empty for a node. Node is the id of the node, or of the workload's.
+	Workload string `json:"workload,omitempty"`
+	Node     string `json:"node"`
+	// Addresses are its IP and MAC addresses, but for those that another has taken over.
+	Addresses []string `json:"addresses,omitempty"`
+	// Awaiting is set if its node has dead workloads that are to come back, and whose ports may stay.
+	Awaiting bool `json:"awaiting,omitempty"`
 }

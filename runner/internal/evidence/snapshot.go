@@ -1,10 +1,12 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -21,6 +23,15 @@ const readLimit = 30 * time.Second
 
 // Snapshot reads the control plane's rows and the workloads and, if full, the hosts with their OVS.
 func Snapshot(driver *fixtures.Driver, r *record.Recorder, full bool) *history.Snapshot {
+	return snapshot(driver, r, full, false)
+}
+
+// Inventory is a full snapshot that has the groups too that no flow uses.
+func Inventory(driver *fixtures.Driver, r *record.Recorder) *history.Snapshot {
+	return snapshot(driver, r, true, true)
+}
+
+func snapshot(driver *fixtures.Driver, r *record.Recorder, full, allGroups bool) *history.Snapshot {
 	ctx, cancel := context.WithTimeout(context.Background(), readLimit)
 	defer cancel()
 	s := &history.Snapshot{At: r.Now(), Step: r.Step().Index}
@@ -40,7 +51,7 @@ func Snapshot(driver *fixtures.Driver, r *record.Recorder, full bool) *history.S
 	s.Hosts = make([]history.HostState, len(hosts))
 	for i, h := range hosts {
 		readers.Go(func() error {
-			s.Hosts[i] = readHost(ctx, h)
+			s.Hosts[i] = readHost(ctx, h, allGroups)
 			return nil
 		})
 	}
@@ -60,17 +71,25 @@ func Snapshot(driver *fixtures.Driver, r *record.Recorder, full bool) *history.S
 // Rows lists what the control plane holds.
 func Rows(ctx context.Context, driver *fixtures.Driver) (rows []history.Row, err error) {
 	listed, err := driver.State(ctx)
+	byContainer := map[string]string{}
+	for _, w := range driver.Workloads() {
+		byContainer[w.ContainerID()] = w.Name
+	}
 	for _, row := range listed {
+		row.Owner = cmp.Or(byContainer[row.Owner], row.Owner)
 		rows = append(rows, history.Row(row))
 	}
 	return rows, err
 }
 
-func readHost(ctx context.Context, h *topology.Host) history.HostState {
+func readHost(ctx context.Context, h *topology.Host, allGroups bool) history.HostState {
 	state := history.HostState{ID: h.ID, Name: h.Name()}
 	var err error
-	if state.Stack, err = readStack(h.Netlink()); err == nil && h.OVS() != nil {
-		state.Bridges, err = readBridges(ctx, h.OVS())
+	if state.Stack, err = readStack(h.Netlink()); err == nil {
+		state.Entries, err = readEntries(h)
+	}
+	if err == nil && h.OVS() != nil {
+		state.Bridges, err = readBridges(ctx, h.OVS(), allGroups)
 	}
 	if err != nil {
 		state.Unread = h.ID + ": " + err.Error()
@@ -78,7 +97,7 @@ func readHost(ctx context.Context, h *topology.Host) history.HostState {
 	return state
 }
 
-func readBridges(ctx context.Context, ovs *topology.OVS) (bridges []history.Bridge, err error) {
+func readBridges(ctx context.Context, ovs *topology.OVS, allGroups bool) (bridges []history.Bridge, err error) {
 	if !ovs.Responsive() {
 		return nil, errors.New("OVS is not running")
 	}
@@ -87,6 +106,9 @@ func readBridges(ctx context.Context, ovs *topology.OVS) (bridges []history.Brid
 		state := history.Bridge{Name: bridge.Name, Flows: bridge.Flows}
 		for _, port := range bridge.Ports {
 			state.Ports = append(state.Ports, history.Port(port))
+		}
+		if err == nil && (allGroups || slices.ContainsFunc(bridge.Flows, func(flow string) bool { return strings.Contains(flow, "group:") })) {
+			state.Groups, err = ovs.Groups(ctx, bridge.Name)
 		}
 		bridges = append(bridges, state)
 	}
@@ -115,7 +137,7 @@ func readStack(handle *netlink.Handle) (stack history.Stack, err error) {
 		a := link.Attrs()
 		stack.Links = append(stack.Links, history.Link{
 			Name: a.Name, Index: a.Index, Type: link.Type(), MAC: a.HardwareAddr.String(), MTU: a.MTU,
-			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index],
+			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index], Remote: remoteOf(link),
 		})
 	}
 	for _, route := range routes {

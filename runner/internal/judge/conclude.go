@@ -72,8 +72,10 @@ func (j *Judge) Fill(run *reports.Run) Finding {
 			Step: c.Step, Invariant: c.Invariant, Baseline: c.Baseline, After: c.Cause,
 			Verdict: f.Verdict, Reason: f.Reason, Times: f.Times, Paths: f.Paths,
 		})
-		if line := fmt.Sprintf("%s, because %s", c.Invariant, c.LeftOut); c.LeftOut != "" && !slices.Contains(run.LeftOut, line) {
-			run.LeftOut = append(run.LeftOut, line)
+		for _, line := range leftOut(c) {
+			if !slices.Contains(run.LeftOut, line) {
+				run.LeftOut = append(run.LeftOut, line)
+			}
 		}
 		if f.note != "" && !slices.Contains(run.Notes, f.note) {
 			run.Notes = append(run.Notes, f.note)

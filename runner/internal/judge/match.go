@@ -2,9 +2,7 @@ package judge
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,60 +77,4 @@ func matchWorkloads(s *history.Snapshot, hosts map[string]*history.HostState) (v
 		}
 	}
 	return violations
-}
-
-// matchPeers checks that each node sends every other's subnet, and no other, to the right host IP.
-func matchPeers(s *history.Snapshot, hosts map[string]*history.HostState) (violations []string) {
-	leases := map[string]history.Row{}
-	for _, row := range s.Rows {
-		if row.Kind == SubnetRow && row.Value != "" {
-			leases[row.Key] = row
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(leases)) {
-		host := hosts[leases[key].Owner]
-		if host == nil || host.Unread != "" {
-			continue
-		}
-		byFlow, byRoute := destinations(host)
-		for _, subnet := range slices.Sorted(maps.Keys(leases)) {
-			if lease := leases[subnet]; lease.Owner != host.Name && !slices.Contains(slices.Concat(byFlow[subnet], byRoute[subnet]), lease.Value) {
-				violations = append(violations, fmt.Sprintf("%s does not send %s of %s to %s", host.ID, subnet, lease.Owner, lease.Value))
-			}
-		}
-		for _, subnet := range slices.Sorted(maps.Keys(byFlow)) {
-			for _, to := range byFlow[subnet] {
-				if to != leases[subnet].Value {
-					violations = append(violations, fmt.Sprintf("%s still sends %s to %s, which has no such lease", host.ID, subnet, to))
-					break
-				}
-			}
-		}
-	}
-	return violations
-}
-
-var tunnelFlow = regexp.MustCompile(`nw_dst=([\d.]+/\d+)\b.*actions=.*?(?:set_field:([\d.]+)->tun_dst|load:(0x[0-9a-f]+)->NXM_NX_TUN_IPV4_DST)`)
-
-// destinations lists, by subnet, the host IPs that a host's flows and routes send it to.
-func destinations(host *history.HostState) (byFlow, byRoute map[string][]string) {
-	byFlow, byRoute = map[string][]string{}, map[string][]string{}
-	for _, bridge := range host.Bridges {
-		for _, flow := range bridge.Flows {
-			// A large lab has tens of thousands, and the pattern is slow to refuse one.
-			if !strings.Contains(flow, "->tun_dst") && !strings.Contains(flow, "->NXM_NX_TUN_IPV4_DST") || !strings.Contains(flow, "nw_dst=") {
-				continue
-			}
-			if parts := tunnelFlow.FindStringSubmatch(flow); parts != nil {
-				if n, err := strconv.ParseUint(parts[3], 0, 32); err == nil { // as OpenFlow 1.0 prints it
-					parts[2] = netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}).String()
-				}
-				byFlow[parts[1]] = append(byFlow[parts[1]], parts[2])
-			}
-		}
-	}
-	for _, route := range host.Routes {
-		byRoute[route.To] = append(byRoute[route.To], route.Via)
-	}
-	return byFlow, byRoute
 }

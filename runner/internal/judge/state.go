@@ -1,8 +1,10 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
@@ -22,7 +24,7 @@ func state(h *history.History, c history.Check, f Finding) Finding {
 	if s == nil {
 		return f.open("the state was not read")
 	}
-	violations, unread := Violations(c.Invariant, s)
+	violations, unread := wrongIn(h, c, s)
 	overdue := s.At > c.Clock+c.Bound+withheld(h, c.Clock, s.At)
 	switch {
 	case len(violations) == 0 && unread == "" && c.Unsettled > 0 && s.At > c.Clock+c.Bound:
@@ -43,6 +45,46 @@ func state(h *history.History, c history.Check, f Finding) Finding {
 	return f.with(reports.Fail, "%s, %s after %q", violations[0], c.Bound, c.Cause)
 }
 
+// wrongIn lists how a snapshot breaks a check. unread says what of it could not be judged.
+func wrongIn(h *history.History, c history.Check, s *history.Snapshot) (violations []string, unread string) {
+	switch {
+	case c.Invariant == history.Unique:
+		return Violations(c.Invariant, s)
+	case !c.Stateless:
+		violations, unread = Violations(c.Invariant, s)
+	case len(c.Gone) > 0:
+		unread = cmp.Or(s.Unlisted, unreadHost(s, c.Excused))
+	}
+	if s.Unlisted == "" {
+		violations = append(violations, stale(h, c, s)...)
+	}
+	return violations, unread
+}
+
+// unreadHost says why a host, other than those given, could not be read.
+func unreadHost(s *history.Snapshot, but []string) string {
+	for _, host := range s.Hosts {
+		if host.Unread != "" && !slices.Contains(but, host.ID) {
+			return host.Unread
+		}
+	}
+	return ""
+}
+
+// leftOut names the parts of a check that were not made, and says why.
+func leftOut(c history.Check) (lines []string) {
+	if c.LeftOut != "" {
+		lines = append(lines, fmt.Sprintf("%s, because %s", c.Invariant, c.LeftOut))
+	}
+	if c.Stateless {
+		lines = append(lines, "match, because the manifest lists no state: it only looked for what is stale")
+	}
+	if len(c.Gone) > 0 && len(c.Excused) > 0 {
+		lines = append(lines, "match's search for what is stale on "+strings.Join(c.Excused, ", ")+", because a fault was held")
+	}
+	return lines
+}
+
 // Violations lists how a snapshot breaks unique or match. unread says what of it could not be judged.
 func Violations(invariant history.Invariant, s *history.Snapshot) (violations []string, unread string) {
 	if s.Unlisted != "" {
@@ -57,10 +99,5 @@ func Violations(invariant history.Invariant, s *history.Snapshot) (violations []
 	if len(s.Rows) == 0 {
 		return nil, "the state commands printed no rows"
 	}
-	for _, host := range s.Hosts {
-		if host.Unread != "" {
-			unread = host.Unread
-		}
-	}
-	return match(s), unread
+	return match(s), unreadHost(s, nil)
 }

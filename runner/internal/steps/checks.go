@@ -18,7 +18,7 @@ func init() {
 		allHosts[Isolate]("isolate", "nothing passes between tenants. It needs `tenants` under `lab`"),
 		allHosts[NoLoop]("noloop", "a broadcast reaches each receiver at most once"),
 		allHosts[Unique]("unique", "each subnet, address and host IP has one owner"),
-		allHosts[Match]("match", "the nodes agree with the control plane. With `if-listed`, a manifest without `state` leaves the check out instead of skipping the scenario"),
+		allHosts[Match]("match", "the nodes agree with the control plane, and keep nothing of what has gone. With `if-listed`, a manifest without `state` is judged on the latter alone, and not skipped"),
 		allHosts[Down]("down", "the paths are down, as proof that a fault landed. If one is up, that is an `error`"),
 	)
 }
@@ -139,7 +139,7 @@ func (s Unique) run(l *Lab, _ []*topology.Host) error {
 // Match checks that the nodes' state agrees with the control plane's, and that nothing stale is left.
 type Match struct {
 	Within time.Duration `yaml:"within,omitempty"`
-	// IfListed leaves the check out for a manifest that lists no state, in place of skipping the scenario.
+	// IfListed only looks for what is stale if the manifest lists no state, in place of skipping the scenario.
 	IfListed bool `yaml:"if-listed,omitempty"`
 }
 
@@ -151,11 +151,4 @@ func (s Match) about() About {
 	return about
 }
 
-func (s Match) run(l *Lab, _ []*topology.Host) (err error) {
-	if l.Impl.Lacks("state") != "" {
-		l.Watch.LeaveOut(history.Match, "the manifest lists no state")
-	} else {
-		_, err = l.Watch.State(history.Match, s.Within)
-	}
-	return err
-}
+func (s Match) run(l *Lab, _ []*topology.Host) error { return l.Watch.Match(s.Within, l.departed()) }

@@ -27,7 +27,19 @@ func (w *Watcher) Outdate() { w.state = nil }
 
 // State reads the state until it is right or overdue. Only the reading that decides is kept.
 func (w *Watcher) State(invariant history.Invariant, within time.Duration) (passed bool, err error) {
-	c, full, began := w.newCheck(invariant, within), invariant == history.Match, w.record.Now()
+	return w.settle(w.newCheck(invariant, within))
+}
+
+// Match is State for the invariant match, which leaves nothing of those that have gone.
+func (w *Watcher) Match(within time.Duration, gone []history.Departed) error {
+	c := w.newCheck(history.Match, within)
+	c.Gone, c.Stateless = gone, w.config.Impl.Lacks("state") != ""
+	_, err := w.settle(c)
+	return err
+}
+
+func (w *Watcher) settle(c history.Check) (passed bool, err error) {
+	full, began := c.Invariant == history.Match, w.record.Now()
 	var found judge.Finding
 	for limit := began + 10*c.Bound + time.Minute; ; {
 		if w.state == nil || full && !w.state.full {

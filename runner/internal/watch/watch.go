@@ -174,13 +174,6 @@ func (w *Watcher) Forbidden(invariant history.Invariant) error {
 	return err
 }
 
-// LeaveOut records a check that cannot be made.
-func (w *Watcher) LeaveOut(invariant history.Invariant, why string) {
-	c := w.model.Check(invariant)
-	c.LeftOut, c.End, c.Declared = why, w.record.Now(), 0
-	w.record.Add(history.Event{Check: &c})
-}
-
 // Baseline sees that every path, and the state, is right before the first fault. targets are the hosts
 // to watch closely from then on.
 func (w *Watcher) Baseline(targets []string) (passed bool, err error) {

@@ -1,0 +1,22 @@
+package topology
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// RoutingRules lists the host's routing rules, but for the three that a kernel starts with.
+func (h *Host) RoutingRules() ([]netlink.Rule, error) {
+	rules, err := Dump(func() ([]netlink.Rule, error) { return h.netlink.RuleList(netlink.FAMILY_V4) })
+	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EAFNOSUPPORT) {
+		return nil, nil // the kernel has only one table
+	}
+	initial := map[int]int{unix.RT_TABLE_LOCAL: 0, unix.RT_TABLE_MAIN: 32766, unix.RT_TABLE_DEFAULT: 32767}
+	return slices.DeleteFunc(rules, func(rule netlink.Rule) bool {
+		priority, has := initial[rule.Table]
+		return has && max(rule.Priority, 0) == priority
+	}), err
+}
