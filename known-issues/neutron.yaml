@@ -40,6 +40,14 @@ issues:
       After an OVS restart that falls late in its poll, the agent dies of ovsdbapp's TimeoutException,
       and only its next start brings the flows back.
     report: https://bugs.launchpad.net/neutron/+bug/1988457
+  # The same crash, where the network came back in time. Every family has scenarios that may restart OVS.
+  - scenario: "*"
+    impl: neutron,patch=none
+    invariant: survive
+    matches: ^neutron-openvswitch-agent on \S+ died of .*TimeoutException
+    note: neutron-openvswitch-agent on \S+ exited with status 1 by itself
+    reason: After an OVS restart that falls late in its poll, the agent dies of ovsdbapp's TimeoutException.
+    report: https://bugs.launchpad.net/neutron/+bug/1988457
 
   - {<<: *agent-exits, scenario: explore/*restart-ovs*}
   - {<<: *renamed, scenario: explore/*rename*}

@@ -77,6 +77,18 @@ func MatchControlPlane(ctx context.Context, with ...Option) types.GomegaMatcher 
 	return &check{ctx: ctx, step: steps.Match{Within: gather(with).within, IfListed: true}}
 }
 
+// PassCheck succeeds if a shell script does on each of some hosts, within the bound. It is repeated
+// until then, and must change nothing.
+func PassCheck(ctx context.Context, on Hosts, script string, with ...Option) types.GomegaMatcher {
+	return &check{ctx: ctx, step: steps.Check{On: on, Run: script, Within: gather(with).within}}
+}
+
+// NotLeak ends a round of work. From the third round on, it succeeds unless the same work keeps
+// leaving more behind.
+func NotLeak(ctx context.Context, with ...Option) types.GomegaMatcher {
+	return &check{ctx: ctx, step: steps.NoLeak{Within: gather(with).within}}
+}
+
 // check is a matcher that asks the judge.
 type check struct {
 	ctx  context.Context

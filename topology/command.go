@@ -164,6 +164,7 @@ func (h *Host) spawn(command Command, stdout *bytes.Buffer, onLine func([]byte))
 	line := func(text []byte) {
 		p.mu.Lock()
 		p.last = append(p.last[max(0, len(p.last)-tailLines+1):], string(text))
+		p.dying.read(p.last[len(p.last)-1])
 		p.mu.Unlock()
 		log(text)
 		if onLine != nil {

@@ -26,6 +26,7 @@ type program struct {
 
 	mu     sync.Mutex
 	last   []string
+	dying  lastWords
 	stdout *bytes.Buffer
 	// cut is set if stdout lacks the end.
 	cut bool

@@ -44,6 +44,8 @@ type ServiceConfig struct {
 type ServiceEvent struct {
 	Host, Service, Role, What, Detail string
 	PID                               int
+	// Uncaught is the panic or exception that it has exited of.
+	Uncaught string
 }
 
 // Service is a supervised program. The lab is its init system, and never does more for it than that.
@@ -285,6 +287,9 @@ func (s *Service) announce(what, detail string) {
 	event := ServiceEvent{Host: s.host.ID, Service: s.config.Name, Role: s.config.Role, What: what, Detail: detail}
 	if s.current != nil {
 		event.PID = s.current.PID
+	}
+	if what == "exited" {
+		event.Uncaught = s.current.uncaught()
 	}
 	s.host.lab.config.OnService(event)
 	s.wake()

@@ -13,6 +13,10 @@ const (
 	Unique   Invariant = "unique"
 	Match    Invariant = "match"
 	NoLoop   Invariant = "noloop"
+	Survive  Invariant = "survive"
+	NoLeak   Invariant = "noleak"
+	// OwnCheck is the scenario's own command.
+	OwnCheck Invariant = "check"
 )
 
 // Check is a question for the judge: what was expected, and for how long the lab was watched.
@@ -29,6 +33,8 @@ type Check struct {
 	Stateless bool `json:"stateless,omitempty"`
 	// Gone lists, for match, those of whom nothing may be left.
 	Gone []Departed `json:"gone,omitempty"`
+	// Attempt is the last run of the scenario's own command.
+	Attempt *Attempt `json:"attempt,omitempty"`
 	// Since is when the first of the steps that it judges began, and Clock when the last one acted.
 	Since time.Duration `json:"since"`
 	Clock time.Duration `json:"clock"`
@@ -85,4 +91,12 @@ type Reconnection struct {
 	To string `json:"to"`
 	// At is when the connection was first seen to work again, or zero if it was not.
 	At time.Duration `json:"at,omitempty"`
+}
+
+// Attempt is a run of a scenario's own command. It ended at its check's End.
+type Attempt struct {
+	Script string        `json:"script"`
+	Began  time.Duration `json:"began"`
+	// Problem is nil if it succeeded.
+	Problem *Problem `json:"problem,omitempty"`
 }

@@ -14,6 +14,7 @@ type Event struct {
 	Excuses     []ExcuseUpdate `json:",omitempty"`
 	Note        string         `json:",omitempty"`
 	Service     *ServiceEvent  `json:",omitempty"`
+	Spin        *Spin          `json:",omitempty"`
 	Stall       *Stall         `json:",omitempty"`
 	Crowding    *Crowding      `json:",omitempty"`
 	Leak        *Sighting      `json:",omitempty"`
@@ -60,6 +61,8 @@ func (h *History) Add(e Event) {
 		h.Notes = append(h.Notes, e.Note)
 	case e.Service != nil:
 		h.Services = append(h.Services, *e.Service)
+	case e.Spin != nil:
+		h.Spins = append(h.Spins, *e.Spin)
 	case e.Stall != nil:
 		h.Stalls = append(h.Stalls, *e.Stall)
 	case e.Crowding != nil:

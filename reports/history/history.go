@@ -20,6 +20,7 @@ type History struct {
 	Segments  []Segment      `json:"segments"`
 	Excuses   []Excuse       `json:"excuses"`
 	Services  []ServiceEvent `json:"services"`
+	Spins     []Spin         `json:"spins,omitempty"`
 	Stalls    []Stall        `json:"stalls,omitempty"`
 	Crowding  []Crowding     `json:"crowding,omitempty"`
 	// Leaks reached another tenant, and Duplicates are broadcasts that reached a receiver again. Only the first few are kept.
@@ -99,6 +100,8 @@ type Step struct {
 	Note string `json:"note,omitempty"`
 	// Crashes is set if it makes services of its hosts exit.
 	Crashes bool `json:"crashes,omitempty"`
+	// Scripts are those of the scenario's own that it ran. They may send signals.
+	Scripts []string `json:"scripts,omitempty"`
 	// Changes names, in order, what the programs that it watched changed.
 	Changes []string `json:"changes,omitempty"`
 }
@@ -126,6 +129,18 @@ type ServiceEvent struct {
 	What    ServiceChange `json:"what"`
 	PID     int           `json:"pid,omitempty"`
 	Detail  string        `json:"detail,omitempty"`
+	// Uncaught is the panic or exception that it exited of.
+	Uncaught string `json:"uncaught,omitempty"`
+}
+
+// Spin is a time at the end of a run, with nothing left to do, in which a service always wanted a processor.
+type Spin struct {
+	Host    string        `json:"host"`
+	Service string        `json:"service"`
+	From    time.Duration `json:"from"`
+	To      time.Duration `json:"to"`
+	// Used is the processor time that it got.
+	Used time.Duration `json:"used"`
 }
 
 // ServiceChange is what happened to a service.

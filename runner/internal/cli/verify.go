@@ -21,6 +21,7 @@ const maxRuns = 1000
 var invariants = []string{
 	string(history.Converge), string(history.Hitless), string(history.Isolate),
 	string(history.Unique), string(history.Match), string(history.NoLoop),
+	string(history.Survive), string(history.NoLeak), string(history.OwnCheck),
 }
 
 func init() { register(verifyCommand) }

@@ -118,7 +118,7 @@ func Signature(h *history.History) string {
 }
 
 func (f *failure) causes() []cause {
-	all := slices.Concat(f.disagreements(), f.violations(), f.services(), f.unmadeBridges(), f.operation(), f.deaths(), f.forbidden(), f.outage(), f.changes())
+	all := slices.Concat(f.evident(), f.disagreements(), f.violations(), f.services(), f.unmadeBridges(), f.operation(), f.deaths(), f.forbidden(), f.outage(), f.changes())
 	all = append(all, f.notFound())
 	slices.SortStableFunc(all, func(a, b cause) int { return cmp.Compare(a.rank, b.rank) })
 

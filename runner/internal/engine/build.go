@@ -85,7 +85,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 		OnService: func(event topology.ServiceEvent) {
 			l.Record.Add(history.Event{Service: &history.ServiceEvent{
 				At: e.now(), Host: event.Host, Service: event.Service, Role: event.Role,
-				What: history.ServiceChange(event.What), PID: event.PID, Detail: event.Detail,
+				What: history.ServiceChange(event.What), PID: event.PID, Detail: event.Detail, Uncaught: event.Uncaught,
 			}})
 		},
 		OnLog: func(host, program string, text []byte) {

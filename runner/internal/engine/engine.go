@@ -73,7 +73,9 @@ func (e *engine) perform(step steps.Step) {
 // finish ends the history, and then keeps what the diagnosis of a failure needs.
 func (e *engine) finish(request Finish) {
 	if request.Aborted == "" && e.passing() {
-		e.lab.Settle(e.passing)
+		if e.lab.Settle(e.passing); e.passing() {
+			e.lab.Watch.Rest()
+		}
 	}
 	if err := e.lab.Record.Flush(); err != nil {
 		request.Aborted = cmp.Or(request.Aborted, err.Error())

@@ -19,6 +19,10 @@ func Check(h *history.History, c history.Check) Finding {
 		f = noloop(h, c, f)
 	case c.Invariant == history.Unique, c.Invariant == history.Match:
 		f = state(h, c, f)
+	case c.Invariant == history.NoLeak:
+		f = noleak(h, c, f)
+	case c.Invariant == history.OwnCheck:
+		f = ownCheck(h, c, f)
 	default:
 		f = f.with(reports.Error, "this build cannot judge the invariant %q", c.Invariant)
 	}

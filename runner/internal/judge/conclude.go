@@ -17,6 +17,9 @@ func (j *Judge) incomplete() string {
 	case h.End.Aborted != "":
 		return h.End.Aborted
 	}
+	if rounds := len(roundsBefore(h, len(h.Steps))); 0 < rounds && rounds < LeastRounds {
+		return fmt.Sprintf("noleak compares at least %d rounds, and got %d", LeastRounds, rounds)
+	}
 	for _, f := range j.findings {
 		if f.Invariant == history.Converge && f.up > 0 {
 			seenUp = f.Step

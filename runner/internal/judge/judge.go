@@ -126,6 +126,8 @@ func problem(h *history.History, step history.Step, baselined bool) Finding {
 		return f.with(reports.Skip, "%s would prove nothing: %s", step.Text, p.Text)
 	case p.Invariant == "" || !baselined:
 		return f.with(reports.Error, "%s: %s", step.Text, p.Text)
+	case diedDuring(h, step):
+		f.Invariant = history.Survive
 	case p.TimedOut && busy > (step.End-step.Start)/4:
 		return f.with(reports.Error, "%s: %s, but the machine was too busy for %s of that time", step.Text, p.Text, round(busy))
 	}
@@ -143,6 +145,7 @@ func (j *Judge) Conclude() Finding {
 	j.sightings(last, math.MaxInt64)
 	if h.End != nil && h.End.Aborted == "" {
 		j.unexcused(history.Check{Step: last, End: h.End.At, Cause: j.cause})
+		j.survival()
 	}
 	if j.verdict.Verdict == "" {
 		if why := j.incomplete(); why != "" {

@@ -49,6 +49,7 @@ func services(h *history.History, c history.Check, f Finding) (ready time.Durati
 		switch {
 		case event.What != history.Ready && slices.Contains(c.Excused, event.Host):
 		case event.What == history.GaveUp:
+			f.Invariant = history.Survive
 			return 0, f.with(verdict, "after %q, %s", c.Cause, event.Detail)
 		case event.What == history.Ready:
 			ready = max(ready, event.At)

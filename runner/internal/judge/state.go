@@ -15,12 +15,7 @@ const maxDetails = 3
 
 // state judges the latest snapshot of a check. The state may take until the bound to come right.
 func state(h *history.History, c history.Check, f Finding) Finding {
-	var s *history.Snapshot
-	for i := range h.Snapshots {
-		if at := h.Snapshots[i].At; c.Clock <= at && at <= c.End {
-			s = &h.Snapshots[i]
-		}
-	}
+	s := readingOf(h, c)
 	if s == nil {
 		return f.open("the state was not read")
 	}
@@ -45,11 +40,23 @@ func state(h *history.History, c history.Check, f Finding) Finding {
 	return f.with(reports.Fail, "%s, %s after %q", violations[0], c.Bound, c.Cause)
 }
 
+// readingOf is the snapshot that decides a check, or nil.
+func readingOf(h *history.History, c history.Check) (s *history.Snapshot) {
+	for i := range h.Snapshots {
+		if at := h.Snapshots[i].At; c.Clock <= at && at <= c.End {
+			s = &h.Snapshots[i]
+		}
+	}
+	return s
+}
+
 // wrongIn lists how a snapshot breaks a check. unread says what of it could not be judged.
 func wrongIn(h *history.History, c history.Check, s *history.Snapshot) (violations []string, unread string) {
 	switch {
 	case c.Invariant == history.Unique:
 		return Violations(c.Invariant, s)
+	case c.Invariant == history.NoLeak:
+		return leaks(h, c, s), cmp.Or(s.Unlisted, unreadHost(s, nil))
 	case !c.Stateless:
 		violations, unread = Violations(c.Invariant, s)
 	case len(c.Gone) > 0:

@@ -25,7 +25,7 @@ type file struct {
 type issue struct {
 	Scenario  string            `yaml:"scenario,required"`
 	Impl      string            `yaml:"impl,required"`
-	Invariant history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop"`
+	Invariant history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop,survive,noleak,check"`
 	Skip      bool              `yaml:"skip"`
 	Matches   string            `yaml:"matches"`
 	Note      string            `yaml:"note"`

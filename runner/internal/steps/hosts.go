@@ -3,9 +3,11 @@ package steps
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/blame"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/topology"
@@ -70,7 +72,7 @@ func (s Flush) on(l *Lab, h *topology.Host) error {
 type Command struct {
 	On selector.Hosts `yaml:"on,omitempty"`
 	// Run is the script.
-	Run string `yaml:"run,required"`
+	Run string `yaml:"run,required,shorthand"`
 	// Undo is a script that ends the fault. With it the fault is active until Heal.
 	Undo string `yaml:"undo,omitempty"`
 	// For is how long after Run to run Undo.
@@ -97,6 +99,7 @@ func (s Command) validate() error {
 func (s Command) on(l *Lab, h *topology.Host) error {
 	script := func(text string) func() error {
 		return func() error {
+			l.Record.Amend(func(step *history.Step) { step.Scripts = append(slices.Clip(step.Scripts), text) })
 			if _, err := l.Driver.Script(context.Background(), h, text, s.Timeout); err != nil {
 				return blame.Harness(err)
 			}

@@ -38,11 +38,19 @@ func (w *Watcher) Match(within time.Duration, gone []history.Departed) error {
 	return err
 }
 
+// NoLeak ends a round of work, and is State for the comparison with the rounds before.
+func (w *Watcher) NoLeak(within time.Duration) error {
+	_, err := w.settle(w.newCheck(history.NoLeak, within))
+	return err
+}
+
 func (w *Watcher) settle(c history.Check) (passed bool, err error) {
 	full, began := c.Invariant == history.Match, w.record.Now()
 	var found judge.Finding
 	for limit := began + 10*c.Bound + time.Minute; ; {
-		if w.state == nil || full && !w.state.full {
+		if c.Invariant == history.NoLeak {
+			w.state = &stateReading{Snapshot: evidence.Inventory(w.driver, w.record), full: true}
+		} else if w.state == nil || full && !w.state.full {
 			w.readState(full)
 		}
 		if _, err := w.record.Collect(); err != nil {
@@ -54,13 +62,11 @@ func (w *Watcher) settle(c history.Check) (passed bool, err error) {
 			trial.Snapshots = append(slices.Clip(trial.Snapshots), *w.state.Snapshot)
 			found = judge.Check(&trial, c)
 		})
-		now := w.record.Now()
-		if !found.Open || now > limit {
+		if !found.Open || w.record.Now() > limit {
 			break
 		}
 		c.Unsettled = c.End
-		// Reading costs processes, and the implementation needs the machine more.
-		time.Sleep(min(50*time.Millisecond+(now-began)/2, (c.Clock+c.Bound-now).Abs()/2+50*time.Millisecond))
+		w.pause(c, began)
 		w.state = nil
 	}
 	if !w.state.recorded {
@@ -69,4 +75,10 @@ func (w *Watcher) settle(c history.Check) (passed bool, err error) {
 	}
 	w.record.Add(history.Event{Check: &c})
 	return found.Verdict == reports.Pass, nil
+}
+
+// pause spaces the looks of a check. They cost processes, and the implementation needs the machine more.
+func (w *Watcher) pause(c history.Check, began time.Duration) {
+	now := w.record.Now()
+	time.Sleep(50*time.Millisecond + min(now-began, (c.Clock+c.Bound-now).Abs())/2)
 }

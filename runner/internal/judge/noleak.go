@@ -1,0 +1,104 @@
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/reports/history"
+)
+
+// LeastRounds is how many noleak needs. What grows only once may be a cache that has filled.
+const LeastRounds = 3
+
+// roundsBefore lists the checks of noleak before a step. Each ends a round.
+func roundsBefore(h *history.History, step int) []history.Check {
+	return slices.DeleteFunc(slices.Clone(h.Checks), func(c history.Check) bool { return c.Invariant != history.NoLeak || c.Step >= step })
+}
+
+// noleak judges the end of a round, if that can be compared with the one before.
+func noleak(h *history.History, c history.Check, f Finding) Finding {
+	if len(c.Excused) > 0 {
+		return f.with(reports.Error, "a fault is held at the end of a round of noleak; heal it first")
+	}
+	if rounds, s := roundsBefore(h, c.Step), readingOf(h, c); len(rounds) > 0 && s != nil {
+		last := rounds[len(rounds)-1]
+		switch before := readingOf(h, last); {
+		case last.Clock == c.Clock:
+			return f.with(reports.Error, "nothing was done since the last check of noleak, so nothing is proved")
+		case before == nil || len(before.Hosts) != len(s.Hosts) || !maps.Equal(population(before, s), population(s, before)):
+			return f.with(reports.Error, "the round ends with other numbers of nodes or workloads than the one before, so noleak cannot compare them")
+		}
+	}
+	return state(h, c, f)
+}
+
+// population counts a snapshot's workloads by node. Nodes that the other snapshot lacks count as one.
+func population(s, other *history.Snapshot) map[string]int {
+	counts := map[string]int{}
+	for _, w := range s.Workloads {
+		if !slices.ContainsFunc(other.Hosts, func(host history.HostState) bool { return host.ID == w.Node }) {
+			w.Node = ""
+		}
+		counts[w.Node]++
+	}
+	return counts
+}
+
+// pile is the entries of one kind in one place.
+type pile struct{ place, kind string }
+
+func pilesOf(s *history.Snapshot) map[pile][]string {
+	piles := map[pile][]string{}
+	for i := range s.Hosts {
+		for _, e := range inventory(&s.Hosts[i]) {
+			at := pile{s.Hosts[i].ID, e.Kind}
+			piles[at] = append(piles[at], e.Text)
+		}
+	}
+	for _, row := range s.Rows {
+		at := pile{"the control plane", row.Kind + " record"}
+		piles[at] = append(piles[at], row.Key+" of "+row.Owner)
+	}
+	return piles
+}
+
+// leaks lists the piles that are higher than ever for the second time.
+func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations []string) {
+	var rounds []map[pile][]string
+	newcomer := map[string]bool{}
+	for _, round := range roundsBefore(h, c.Step) {
+		if earlier := readingOf(h, round); earlier != nil {
+			rounds = append(rounds, pilesOf(earlier))
+			for _, host := range s.Hosts {
+				newcomer[host.ID] = newcomer[host.ID] || !slices.ContainsFunc(earlier.Hosts, func(then history.HostState) bool { return then.ID == host.ID })
+			}
+		}
+	}
+	if len(rounds) < LeastRounds-1 {
+		return nil
+	}
+	for at, texts := range pilesOf(s) {
+		var counts []int
+		for _, round := range rounds {
+			counts = append(counts, len(round[at]))
+		}
+		if highest := slices.Max(counts); !newcomer[at.place] && len(texts) > highest && highest > counts[0] {
+			example := history.Entry{Kind: at.kind, Text: leftOver(texts, rounds[len(rounds)-1][at], rounds[0][at])}
+			violations = append(violations, fmt.Sprintf("%s has more with each round, %v, such as %s", at.place, append(counts, len(texts)), describeEntry(example)))
+		}
+	}
+	slices.Sort(violations)
+	return violations
+}
+
+// leftOver picks an entry that came after the first round and has stayed, or else the last.
+func leftOver(now, before, first []string) string {
+	for _, text := range now {
+		if slices.Contains(before, text) && !slices.Contains(first, text) {
+			return text
+		}
+	}
+	return now[len(now)-1]
+}

@@ -1,0 +1,31 @@
+package sandbox
+
+import (
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// tick is the unit of the times in /proc, on every architecture that Go supports.
+const tick = 10 * time.Millisecond
+
+// Load tells whether any thread of the family has or wants a processor, and how much processor time
+// the family has had.
+func (f *Family) Load() (busy bool, used time.Duration) {
+	host, err := procfs.NewFS(f.proc)
+	if err != nil {
+		return false, 0
+	}
+	for _, member := range f.members() {
+		used += time.Duration(int(member.UTime+member.STime)+member.CUTime+member.CSTime) * tick
+		if busy = busy || member.State == "R"; busy || member.NumThreads == 1 {
+			continue
+		}
+		threads, _ := host.AllThreads(member.PID) // it may have ended meanwhile
+		for _, thread := range threads {
+			stat, _ := thread.Stat()
+			busy = busy || stat.State == "R"
+		}
+	}
+	return busy, used
+}
