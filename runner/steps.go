@@ -28,6 +28,8 @@ type (
 	Restart = steps.Restart
 	// Kill crashes a service. Its restart policy decides what follows.
 	Kill = steps.Kill
+	// OutOfMemory kills a service's largest process, as the kernel would.
+	OutOfMemory = steps.OutOfMemory
 	// Pause freezes a service until Resume.
 	Pause = steps.Pause
 	// Resume lets a paused service go on.
@@ -152,6 +154,7 @@ type Table = steps.Table
 // The tables.
 const (
 	Routes     = steps.Routes
+	Rules      = steps.Rules
 	Firewall   = steps.Firewall
 	Neighbours = steps.Neighbours
 	Conntrack  = steps.Conntrack
@@ -165,6 +168,8 @@ type (
 	ChangeMAC = steps.ChangeMAC
 	// ChangeMTU replaces a link's MTU by hand.
 	ChangeMTU = steps.ChangeMTU
+	// LinkDown sets a link down, and perhaps up again.
+	LinkDown = steps.LinkDown
 	// DeleteLink deletes one of the implementation's links.
 	DeleteLink = steps.DeleteLink
 	// RecreateLink deletes a link and creates it again.

@@ -56,7 +56,7 @@ func TestTheMatrixCoversEveryDefectAndInvariant(t *testing.T) {
 	if got, want := slices.Sorted(maps.Keys(claimed)), slices.Sorted(maps.Keys(breaks)); !slices.Equal(got, want) {
 		t.Errorf("the manifests have the defects %q, and the matrix %q", got, want)
 	}
-	for _, invariant := range []history.Invariant{history.Converge, history.Hitless, history.Isolate, history.Unique, history.Match, history.NoLoop} {
+	for _, invariant := range []history.Invariant{history.Converge, history.Hitless, history.Isolate, history.Unique, history.Match, history.NoLoop, history.Survive, history.NoLeak} {
 		if !slices.Contains(slices.Collect(maps.Values(breaks)), invariant) {
 			t.Errorf("%s catches no defect", invariant)
 		}

@@ -3,6 +3,8 @@ package topology
 import (
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 
 	"github.com/gopacket/gopacket/layers"
 	"github.com/vishvananda/netlink"
@@ -41,18 +43,28 @@ func (n *Network) announce(h *Host) error {
 	} else if err != nil {
 		return err
 	}
-	mac, ip := n.mac(h), n.ip(h).AsSlice()
-	err = h.Enter(func() error {
-		return send(link.Attrs().Index,
-			&layers.Ethernet{SrcMAC: mac, DstMAC: layers.EthernetBroadcast, EthernetType: layers.EthernetTypeARP},
-			&layers.ARP{
-				AddrType: layers.LinkTypeEthernet, Protocol: layers.EthernetTypeIPv4, Operation: layers.ARPRequest,
-				SourceHwAddress: mac, SourceProtAddress: ip, DstHwAddress: make([]byte, len(mac)), DstProtAddress: ip,
-			})
-	})
+	err = h.Enter(func() error { return sendGratuitousARP(link.Attrs().Index, n.mac(h), n.ip(h)) })
 	// Another fault may take the carrier away meanwhile.
 	if err != nil && !errors.Is(err, unix.ENOBUFS) {
 		return fmt.Errorf("announce %s on the %s network: %w", h.ID, n, err)
 	}
 	return nil
+}
+
+// Announce sends one gratuitous ARP for an address of the workload's link.
+func (w *Workload) Announce(ip netip.Addr) error {
+	link, err := w.netlink.LinkByName(WorkloadLink)
+	if err != nil {
+		return err
+	}
+	return w.Enter(func() error { return sendGratuitousARP(link.Attrs().Index, link.Attrs().HardwareAddr, ip) })
+}
+
+func sendGratuitousARP(link int, mac net.HardwareAddr, ip netip.Addr) error {
+	return send(link,
+		&layers.Ethernet{SrcMAC: mac, DstMAC: layers.EthernetBroadcast, EthernetType: layers.EthernetTypeARP},
+		&layers.ARP{
+			AddrType: layers.LinkTypeEthernet, Protocol: layers.EthernetTypeIPv4, Operation: layers.ARPRequest,
+			SourceHwAddress: mac, SourceProtAddress: ip.AsSlice(), DstHwAddress: make([]byte, len(mac)), DstProtAddress: ip.AsSlice(),
+		})
 }

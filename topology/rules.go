@@ -20,3 +20,17 @@ func (h *Host) RoutingRules() ([]netlink.Rule, error) {
 		return has && max(rule.Priority, 0) == priority
 	}), err
 }
+
+// FlushRules deletes those rules, and tells how many that were.
+func (h *Host) FlushRules() (int, error) {
+	rules, err := h.RoutingRules()
+	if err != nil {
+		return 0, err
+	}
+	return deleteEach(rules, func(rule *netlink.Rule) error {
+		// The kernel deletes the first rule that has all that is given, and the library cannot give back all that it reads.
+		first := netlink.NewRule()
+		first.Family, first.Priority, first.Table = netlink.FAMILY_V4, rule.Priority, rule.Table
+		return h.netlink.RuleDel(first)
+	})
+}

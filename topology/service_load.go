@@ -1,6 +1,8 @@
 package topology
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -18,4 +20,20 @@ func (s *Service) Load() (busy bool, used time.Duration) {
 // OfTheLab reports whether it is OVS or the container engine, and so no program of the implementation's.
 func (s *Service) OfTheLab() bool {
 	return slices.Contains([]string{RoleDatabase, RoleSwitch, roleDocker}, s.Config().Role)
+}
+
+// KillLargest kills the process of the service that has the most memory, and names it once it is dead.
+func (s *Service) KillLargest(ctx context.Context) (string, error) {
+	p, err := s.running()
+	if err != nil {
+		return "", err
+	}
+	name, first, ended := p.KillLargest()
+	switch {
+	case ended == nil:
+		return "", fmt.Errorf("%s has ended by itself", s)
+	case first:
+		return name, s.WaitEnded(ctx, p.PID)
+	}
+	return name, poll(ctx, ended)
 }

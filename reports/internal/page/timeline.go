@@ -96,6 +96,11 @@ func newTimeline(h *history.History, run *result.Run) *timeline {
 	if seen := map[history.Invariant][]history.Sighting{history.Isolate: h.Leaks, history.NoLoop: h.Duplicates}[run.Invariant]; len(seen) > 0 {
 		t.Moment = ms(seen[0].At + time.Millisecond)
 	}
+	for _, event := range h.Services {
+		if run.Invariant == history.Survive && event.What == history.Exited {
+			t.Moment = ms(event.At + time.Millisecond)
+		}
+	}
 	if t.Moment == 0 {
 		t.Moment = t.worstMoment()
 	}

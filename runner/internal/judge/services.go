@@ -71,3 +71,8 @@ func reconnections(c history.Check) (last time.Duration, away string) {
 	}
 	return last, away
 }
+
+// Overdue reports whether a deadline has passed by now, even with the time that the machine has withheld since a moment.
+func Overdue(h *history.History, since, deadline, now time.Duration) bool {
+	return now > deadline+min(withheld(h, since, now), 8*(deadline-since))
+}

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -91,6 +92,8 @@ type Order struct {
 	// Address, if set, is asked for. Predecessor had it before, unless the scenario made it up.
 	Address     netip.Addr
 	Predecessor *fixtures.Workload
+	// MAC, if set, is given to the link that the lab makes.
+	MAC net.HardwareAddr
 }
 
 // Add adds a workload. It returns nil if that was put off.
@@ -136,7 +139,9 @@ func (r *Runtime) Adding(o Order, added func(*fixtures.Workload)) (Task, error) 
 		if err != nil {
 			return err
 		}
-		r.register.claim(1, []*fixtures.Workload{w})
+		if r.register.claim(1, []*fixtures.Workload{w}); o.MAC != nil {
+			w.MAC = o.MAC
+		}
 		if err := r.driver.Attach(ctx, w); err != nil {
 			botched = w
 			return err

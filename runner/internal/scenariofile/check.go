@@ -41,7 +41,7 @@ func checkNames(root yamlfile.Node, p plan.Plan) error {
 
 // The kinds of need, by what follows their colon.
 var (
-	bareNeeds   = []string{"ovs", "state", "pool", "tenants", "node-removal", "chosen-ip", "mobile-ip", "netem"}
+	bareNeeds   = []string{"ovs", "state", "pool", "tenants", "node-removal", "chosen-ip", "chosen-mac", "mobile-ip", "netem"}
 	namedNeeds  = []string{"role", "config", "operation", "feature", "link", "group", "option"}
 	listedNeeds = []string{"path:local", "path:cross", "path:host", "datapath:kernel", "datapath:userspace"}
 )

@@ -63,7 +63,8 @@ func decode(root yamlfile.Node) (plan.Plan, error) {
 	if err := check(root, p); err != nil {
 		return plan.Plan{}, err
 	}
-	return p, nil
+	p.Setup, p.Steps = steps.Unroll(p.Setup), steps.Unroll(p.Steps)
+	return p, checkRounds(root.At("steps"), p.Steps)
 }
 
 // CheckOptions refuses a file whose options none of the implementations takes, unless each would skip

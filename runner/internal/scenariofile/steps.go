@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
+	"github.com/reconverge/reconverge/runner/internal/judge"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/runner/internal/steps"
@@ -32,6 +34,11 @@ func checkSteps(root yamlfile.Node, p plan.Plan) error {
 		}
 	}
 	for i, step := range p.Setup {
+		if repeat, ok := step.(steps.Repeat); ok {
+			if at := slices.IndexFunc(repeat.Steps, func(step steps.Step) bool { return steps.Describe(step).Check }); at >= 0 {
+				step = repeat.Steps[at]
+			}
+		}
 		if steps.Describe(step).Check {
 			return root.At("setup", i).Errorf("%s is a check, and nothing is judged before the baseline; move it to steps", steps.Word(step))
 		}
@@ -41,6 +48,20 @@ func checkSteps(root yamlfile.Node, p plan.Plan) error {
 		s.value(root.At("steps"), reflect.ValueOf(p.Steps), false),
 		checkJudged(root.At("steps"), p),
 	)
+}
+
+// checkRounds refuses checks of noleak that are too few to judge anything.
+func checkRounds(at yamlfile.Node, list []steps.Step) error {
+	rounds := 0
+	for _, step := range list {
+		if _, ok := step.(steps.NoLeak); ok {
+			rounds++
+		}
+	}
+	if 0 < rounds && rounds < judge.LeastRounds {
+		return at.Errorf("steps: noleak compares at least %d rounds of the same work, not %d; put the work and noleak under repeat", judge.LeastRounds, rounds)
+	}
+	return nil
 }
 
 // checkJudged refuses a plan that could only end in the error that nothing was proved.

@@ -63,7 +63,7 @@ func TestTheTableOfReachIsCurrent(t *testing.T) {
 	words := map[model.Reach][]string{}
 	for _, entry := range steps.Vocabulary() {
 		switch entry.Zero.(type) {
-		case steps.Heal, steps.Together: // they have the reach of others
+		case steps.Heal, steps.Together, steps.Repeat: // they have the reach of others
 		default:
 			if about := steps.Describe(entry.Zero); !about.Check {
 				words[about.Reach] = append(words[about.Reach], "`"+entry.Word+"`")
@@ -79,7 +79,7 @@ func TestTheTableOfReachIsCurrent(t *testing.T) {
 			"| A fault of the control plane: those of the first row on a host that is no node, those of the second on the management network, " +
 				of(model.OfControl) + " | nothing that worked before, but for what other steps disturbed while it was active |",
 			"| " + of(model.Nothing) + " | only the paths that they add or remove |",
-			"| `heal`, `together` | what the faults that they end, or consist of, may |",
+			"| `heal`, `together`, `repeat` | what the faults that they end, or consist of, may |",
 		})
 	})
 }

@@ -15,7 +15,7 @@ import (
 
 func init() {
 	define("The host and its files",
-		eachHost[Flush]("flush", "empties `routes`, `firewall`, `neighbours` or `conntrack`"),
+		eachHost[Flush]("flush", "empties `routes`, routing `rules`, `firewall`, `neighbours` or `conntrack`"),
 		eachHost[Command]("command", "runs a shell script with the manifest's [variables](manifest.md#variables), for at most 30s. It must fail if it did nothing. With the script `undo`, it is held"),
 	)
 	explores(tableMoves)
@@ -27,6 +27,7 @@ type Table string
 // The tables.
 const (
 	Routes     Table = "routes"
+	Rules      Table = "rules"
 	Firewall   Table = "firewall"
 	Neighbours Table = "neighbours"
 	Conntrack  Table = "conntrack"
@@ -35,9 +36,9 @@ const (
 // Flush empties a table of a host's kernel. If it is empty already, that is an error.
 type Flush struct {
 	On selector.Hosts `yaml:"on,omitempty"`
-	// Table is routes (all but those of the lab's two networks), firewall (nftables, and so iptables-nft),
-	// neighbours (permanent entries too) or conntrack (the kernel's, and that of OVS).
-	Table Table `yaml:"table,required,shorthand" enum:"routes,firewall,neighbours,conntrack"`
+	// Table is routes (all but those of the lab's two networks), rules (routing rules, but for the kernel's three),
+	// firewall (nftables, and so iptables-nft), neighbours (permanent entries too) or conntrack (the kernel's, and that of OVS).
+	Table Table `yaml:"table,required,shorthand" enum:"routes,rules,firewall,neighbours,conntrack"`
 }
 
 func (s Flush) about() About { return fault(s.On, "host", "flush the "+string(s.Table)+" of {on}") }
@@ -50,6 +51,7 @@ func (s Flush) on(l *Lab, h *topology.Host) error {
 		flush func() (int, error)
 	}{
 		Routes: {l.Usage.Routes, h.FlushRoutes}, Firewall: {l.Usage.Firewall, h.FlushFirewall}, Neighbours: {l.Usage.Neighbours, h.FlushNeighbours},
+		Rules:     {l.Usage.Rules, h.FlushRules},
 		Conntrack: {l.Usage.Conntrack, func() (int, error) { return h.FlushConntrack(ctx) }},
 	}[s.Table]
 	if err := table.used(h); err != nil {

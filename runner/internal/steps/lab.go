@@ -2,6 +2,7 @@ package steps
 
 import (
 	"errors"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -39,6 +40,8 @@ type Lab struct {
 	faults memory[*model.Fault, ending]
 	// removed holds when each node was removed.
 	removed memory[*topology.Host, time.Duration]
+	// takenFrom holds, for an underlay address, the node that lost it while it was off.
+	takenFrom memory[netip.Addr, string]
 	// refusedAs holds the old name of each node whose new one was refused, and unregistered the subnet
 	// that each had when it was unregistered.
 	refusedAs, unregistered memory[*topology.Host, string]

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -22,9 +23,9 @@ func init() {
 		eachHost[RequireNewSubnet]("require-new-subnet", "the node has another subnet than before `unregister`"),
 	)
 	define("The store",
-		allHosts[EditLease]("edit-lease", "changes the node's subnet through the API. If that refuses, or with `force`, it edits the store"),
-		eachHost[DeleteLease]("delete-lease", "deletes the node's lease"),
-		eachHost[Unregister]("unregister", "has the control plane forget the node, and leaves the machine as it is"),
+		allHosts[EditLease]("edit-lease", "changes the node's subnet through the API. If that refuses, or with `force`, it edits the store. `subnet-of` takes that of a node that is off or removed, and has lost its lease"),
+		anyHost[DeleteLease]("delete-lease", "deletes the node's lease"),
+		anyHost[Unregister]("unregister", "has the control plane forget the node, and leaves the machine as it is"),
 	)
 	explores(leaseMoves)
 }
@@ -35,6 +36,8 @@ type EditLease struct {
 	On selector.Hosts `yaml:"on,omitempty"`
 	// Subnet is by default one of the pool that the run has not seen in use.
 	Subnet string `yaml:"subnet,omitempty"`
+	// SubnetOf is a node that is off or removed, and has lost its lease. Its last subnet is taken.
+	SubnetOf selector.Hosts `yaml:"subnet-of,omitempty"`
 	// Force writes it straight into the store, without asking the API.
 	Force bool `yaml:"force,omitempty"`
 }
@@ -46,16 +49,48 @@ func (s EditLease) about() About {
 	return fault(s.On, "lease", "edit the lease of {on}", operation(fixtures.EditLease), "state", "pool")
 }
 
-func (s EditLease) validate() error { return validPrefix("subnet", s.Subnet) }
+func (s EditLease) validate() error {
+	return first(validPrefix("subnet", s.Subnet), exclusive("subnet-of", s.SubnetOf != "", "subnet", s.Subnet != ""))
+}
 
 // run goes host by host, so that no two are given the same spare subnet.
-func (s EditLease) run(l *Lab, hosts []*topology.Host) error {
+func (s EditLease) run(l *Lab, hosts []*topology.Host) (err error) {
+	if s.SubnetOf != "" {
+		if len(hosts) > 1 {
+			return errors.New("subnet-of: one subnet cannot go to several nodes")
+		}
+		if s.Subnet, err = formerSubnet(l, s.SubnetOf); err != nil {
+			return err
+		}
+	}
 	for _, h := range hosts {
 		if err := editLease(l, h, s.Subnet, s.Force); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// formerSubnet is the last that a node was seen with. To lease it twice would be the scenario's own breach of unique.
+func formerSubnet(l *Lab, of selector.Hosts) (subnet string, err error) {
+	old, err := l.absentNode(of)
+	if err != nil {
+		return "", err
+	}
+	if kept, _, err := lease(l, old); err != nil {
+		return "", err
+	} else if kept != "" {
+		return "", fmt.Errorf("%s still has %s; unregister it, or delete its lease, first", old.ID, kept)
+	}
+	l.Record.Read(func(h *history.History) {
+		for _, snapshot := range h.Snapshots {
+			subnet = cmp.Or(subnetIn(snapshot.Rows, old), subnet)
+		}
+	})
+	if subnet = cmp.Or(l.unregistered.get(old), subnet); subnet == "" {
+		return "", fmt.Errorf("%s was never seen with a subnet", old.ID)
+	}
+	return subnet, nil
 }
 
 func editLease(l *Lab, h *topology.Host, subnet string, force bool) error {
@@ -236,12 +271,16 @@ func lease(l *Lab, h *topology.Host) (string, []history.Row, error) {
 	if err != nil {
 		return "", nil, blame.Harness(err)
 	}
+	return subnetIn(rows, h), rows, nil
+}
+
+func subnetIn(rows []history.Row, h *topology.Host) string {
 	for _, row := range rows {
 		if row.Kind == judge.SubnetRow && row.Owner == h.Name() {
-			return row.Key, rows, nil
+			return row.Key
 		}
 	}
-	return "", rows, nil
+	return ""
 }
 
 func leaseMoves(*fixtures.Implementation) []*Move {

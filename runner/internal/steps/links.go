@@ -5,19 +5,22 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 
 	"github.com/vishvananda/netlink"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/topology"
 )
 
 func init() {
 	define("The host and its files",
-		eachHost[ChangeAddress]("change-address", "replaces a link's address, by default with an unused one"),
+		eachHost[ChangeAddress]("change-address", "replaces a link's address, by default with an unused one. On `{uplink}` it also restarts the agent"),
 		eachHost[ChangeMAC]("change-mac", "replaces its MAC address, likewise"),
 		eachHost[ChangeMTU]("change-mtu", "replaces its MTU"),
+		eachHost[LinkDown]("link-down", "sets it down, which drops its routes, and up again after `for`. Without `for`, only `{uplink}` is held; any other is left to the implementation"),
 		eachHost[DeleteLink]("delete-link", "deletes it"),
 		eachHost[RecreateLink]("recreate-link", "deletes it and creates it again, bare. Only the uplink gets its address back"),
 	)
@@ -30,22 +33,34 @@ const Uplink = "{uplink}"
 // ChangeAddress replaces a link's address by hand.
 type ChangeAddress struct {
 	On selector.Hosts `yaml:"on,omitempty"`
-	// Link is a link's name, or its role in braces: {gateway}, {bridge}, {tunnel}.
+	// Link is a link's name, or its role in braces: {gateway}, {bridge}, {tunnel}, {uplink}.
 	Link string `yaml:"link,required"`
 	// To is an address with its prefix length, by default one that nothing uses.
 	To string `yaml:"to,omitempty"`
 }
 
 func (s ChangeAddress) about() About {
+	if s.Link == Uplink {
+		return fault(s.On, "node", "change the address of "+Uplink+" on {on}", "role:agent").active(model.Passing)
+	}
 	return fault(s.On, "host", "change the address of "+s.Link+" on {on}", linkNeeds(s.Link)...)
 }
 
-func (s ChangeAddress) validate() error { return first(notUplink(s.Link), validPrefix("to", s.To)) }
+func (s ChangeAddress) validate() error {
+	to, _ := netip.ParsePrefix(s.To)
+	if err := validPrefix("to", s.To); err != nil || s.Link != Uplink || s.To == "" {
+		return err
+	}
+	if underlay := topology.UnderlayPrefix(); to.Masked() != underlay {
+		return bad("to", "%s is not in the underlay, %s, with its prefix length", s.To, underlay)
+	}
+	return validUnderlayIP("to", to.Addr().String())
+}
 
 // notUplink refuses what would break the lab's own network for good, and blame the implementation.
 func notUplink(link string) error {
 	if link == Uplink {
-		return bad("link", "%s is the lab's, and no implementation would mend it; see reboot, recreate-link and shrink-mtu", Uplink)
+		return bad("link", "%s is the lab's, and no implementation would mend it; see link-down, recreate-link and shrink-mtu", Uplink)
 	}
 	return nil
 }
@@ -54,6 +69,9 @@ func notUplink(link string) error {
 const strayAddress = "203.0.113.1/24"
 
 func (s ChangeAddress) on(l *Lab, h *topology.Host) error {
+	if s.Link == Uplink {
+		return s.readdress(l, h)
+	}
 	link, err := usedLink(l, h, s.Link)
 	if err != nil {
 		return err
@@ -236,6 +254,8 @@ func linkMoves(*fixtures.Implementation) []*Move {
 			Steps: func(at Scene) []Step { return thenRestart(ChangeMTU{On: at.On, Link: gateway, To: 1000}, at) }},
 		{Name: "change-gateway-mac", Wants: anAgent, Traits: Basic,
 			Steps: one(func(on selector.Hosts) ChangeMAC { return ChangeMAC{On: on, Link: gateway} })},
+		{Name: "gateway-down", Needs: partAgent | partDisk, Spends: partAgent,
+			Steps: func(at Scene) []Step { return thenRestart(LinkDown{On: at.On, Link: gateway}, at) }},
 		{Name: "recreate-uplink", Wants: anAgent, Needs: partUnderlay | partDisk, Spends: partUnderlay,
 			Steps: one(func(on selector.Hosts) RecreateLink { return RecreateLink{On: on, Link: Uplink} })},
 	})

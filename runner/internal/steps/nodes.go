@@ -17,7 +17,7 @@ import (
 
 func init() {
 	define("Nodes",
-		allHosts[AddNode]("add-node", "adds a node with as many workloads as the others began with, or none if `empty`. `name-of` and `ip-of` take over a removed node's"),
+		allHosts[AddNode]("add-node", "adds a node with as many workloads as the others began with, or none if `empty`. `name-of` and `ip-of` take over a removed node's, and `ip-of` also that of one that is off"),
 		allHosts[RemoveNode]("remove-node", "removes its workloads, unless `abrupt`, switches it off, and has the control plane forget it"),
 	)
 	explores(nodeMoves)
@@ -38,7 +38,7 @@ type AddNode struct {
 	IP string `yaml:"ip,omitempty"`
 	// NameOf is a removed node whose name it takes.
 	NameOf selector.Hosts `yaml:"name-of,omitempty"`
-	// IPOf is a removed node whose underlay address it takes.
+	// IPOf is a node, removed or off, whose underlay address it takes. One that is off gets a new one.
 	IPOf selector.Hosts `yaml:"ip-of,omitempty"`
 	// Workloads is how many it gets, up to 100. By default it is as many as each node started with.
 	Workloads int `yaml:"workloads,omitempty"`
@@ -51,10 +51,14 @@ func (s AddNode) about() About {
 	if s.NameOf != "" {
 		s.Name = "the removed " + string(s.NameOf)
 	}
-	if s.IPOf != "" {
-		s.IP = "the address of the removed " + string(s.IPOf)
+	return About{Text: text + identity(s.Name, addressOf(s.IP, s.IPOf)), Bound: "node"}
+}
+
+func addressOf(ip string, of selector.Hosts) string {
+	if of != "" {
+		return "the address of " + string(of)
 	}
-	return About{Text: text + identity(s.Name, s.IP), Bound: "node"}
+	return ip
 }
 
 func (s AddNode) validate() error {
@@ -81,11 +85,10 @@ func identity(name, ip string) (text string) {
 func (s AddNode) run(l *Lab, _ []*topology.Host) error {
 	ip, _ := netip.ParseAddr(s.IP)
 	if s.IPOf != "" {
-		old, err := l.removedNode(s.IPOf)
-		if err != nil {
+		var err error
+		if ip, err = takeOverIP(l, s.IPOf); err != nil {
 			return err
 		}
-		ip = old.UnderlayIP
 	}
 	if s.NameOf != "" {
 		old, err := l.removedNode(s.NameOf)
@@ -107,7 +110,7 @@ func (s AddNode) run(l *Lab, _ []*topology.Host) error {
 	l.Record.Saw("%s is on as %s with %s", h.ID, h.Name(), h.UnderlayIP)
 	return l.Queue.Attempt(operator.Task{Host: h, Bound: "node", What: "the start of " + h.ID, Try: func(ctx context.Context) error {
 		if err := l.Driver.Start(ctx, h); err != nil || s.Empty {
-			return err
+			return unlessRefusedIP(l, h, err)
 		}
 		// Its workloads are tasks of their own, so this one is done whatever becomes of them.
 		return operator.Final(blame.AtOnce(cmp.Or(s.Workloads, l.Conditions.Workloads, 1), func(i int) error {
@@ -115,6 +118,36 @@ func (s AddNode) run(l *Lab, _ []*topology.Host) error {
 			return err
 		}))
 	}})
+}
+
+// takeOverIP frees the underlay address of a node that is removed or off, as DHCP does when a lease has run out.
+func takeOverIP(l *Lab, of selector.Hosts) (netip.Addr, error) {
+	old, err := l.absentNode(of)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	ip := old.UnderlayIP
+	if !slices.Contains(l.Driver.Lab.Hosts(), old) {
+		return ip, nil
+	}
+	if err := old.SetUnderlayIP(netip.Addr{}); err != nil {
+		return ip, err
+	}
+	l.RecordHost(old)
+	l.takenFrom.set(ip, old.ID)
+	l.Record.Saw("%s will boot with %s", old.ID, old.UnderlayIP)
+	return ip, nil
+}
+
+// unlessRefusedIP does not blame an implementation that refuses a node the address of one that is only off.
+func unlessRefusedIP(l *Lab, h *topology.Host, err error) error {
+	old := l.takenFrom.get(h.UnderlayIP)
+	for _, service := range h.Services() {
+		if err != nil && old != "" && service.Refusal() != "" {
+			return operator.Final(fmt.Errorf("the address of %s was refused, as it may be; unregister %s first: %s", old, old, service.Refusal()))
+		}
+	}
+	return err
 }
 
 // nameIsFree refuses a second host of one name, which no implementation could be blamed for mixing up.

@@ -20,7 +20,7 @@ import (
 func init() {
 	define("Nodes",
 		eachHost[PowerOff]("power-off", "pulls the plug; held, also until `power-on`. Kernel state and `/run` go, the disk stays, nothing is detached"),
-		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died"),
+		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address, with `ip-of` at that of a node that is off or removed. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died"),
 		eachHost[Reboot]("reboot", "`power-off`, and `power-on` after `for`"),
 	)
 	explores(powerMoves)
@@ -35,6 +35,8 @@ type Reboot struct {
 	Name string `yaml:"name,omitempty"`
 	// IP is another underlay address, or "new" for one that no host has had.
 	IP string `yaml:"ip,omitempty"`
+	// IPOf is a node, removed or off, whose underlay address it takes. One that is off gets a new one.
+	IPOf selector.Hosts `yaml:"ip-of,omitempty"`
 	// Late is how long after its services the workloads come back.
 	Late time.Duration `yaml:"late,omitempty"`
 	// Empty leaves the workloads dead, until RecreateLost.
@@ -45,11 +47,11 @@ type Reboot struct {
 
 // secondHalf is what follows the power-off.
 func (s Reboot) secondHalf() PowerOn {
-	return PowerOn{On: s.On, Name: s.Name, IP: s.IP, Late: s.Late, Empty: s.Empty, ForgetSandboxes: s.ForgetSandboxes}
+	return PowerOn{On: s.On, Name: s.Name, IP: s.IP, IPOf: s.IPOf, Late: s.Late, Empty: s.Empty, ForgetSandboxes: s.ForgetSandboxes}
 }
 
 func (s Reboot) about() About {
-	text := "reboot {on}" + identity(s.Name, s.IP)
+	text := "reboot {on}" + identity(s.Name, addressOf(s.IP, s.IPOf))
 	if s.For > 0 {
 		text += ", off" + lasting(s.For)
 	}
@@ -108,6 +110,8 @@ type PowerOn struct {
 	Name string `yaml:"name,omitempty"`
 	// IP is another underlay address, or "new" for one that no host has had.
 	IP string `yaml:"ip,omitempty"`
+	// IPOf is a node, removed or off, whose underlay address it takes. One that is off gets a new one.
+	IPOf selector.Hosts `yaml:"ip-of,omitempty"`
 	// Late is how long after its services the workloads come back.
 	Late time.Duration `yaml:"late,omitempty"`
 	// Empty leaves the workloads dead, until RecreateLost.
@@ -117,11 +121,11 @@ type PowerOn struct {
 }
 
 func (s PowerOn) about() About {
-	return fault(s.On, "node", "switch {on} on"+identity(s.Name, s.IP)).off(model.Passing)
+	return fault(s.On, "node", "switch {on} on"+identity(s.Name, addressOf(s.IP, s.IPOf))).off(model.Passing)
 }
 
 func (s PowerOn) validate() error {
-	err := cmp.Or(validHostName("name", s.Name), exclusive("late", s.Late > 0, "empty", s.Empty))
+	err := cmp.Or(validHostName("name", s.Name), exclusive("late", s.Late > 0, "empty", s.Empty), exclusive("ip-of", s.IPOf != "", "ip", s.IP != ""))
 	if s.IP == NewIP {
 		return err
 	}
@@ -155,7 +159,7 @@ func (s PowerOn) boot(l *Lab, h *topology.Host) error {
 		if err != nil && h.Name() != oldName && acceptRefusal(l, h, oldName) {
 			return nil
 		}
-		return err
+		return unlessRefusedIP(l, h, err)
 	}})
 	if err != nil || s.Empty {
 		return err
@@ -169,6 +173,16 @@ func (s PowerOn) boot(l *Lab, h *topology.Host) error {
 
 // switchOn switches a host on with the name and address that the step asks for.
 func (s PowerOn) switchOn(l *Lab, h *topology.Host) error {
+	if s.IPOf != "" {
+		if old, _ := l.absentNode(s.IPOf); old == h {
+			return fmt.Errorf("ip-of: %s has that address already", h.ID)
+		}
+		ip, err := takeOverIP(l, s.IPOf)
+		if err != nil {
+			return err
+		}
+		s.IP = ip.String()
+	}
 	if s.IP != "" {
 		ip, _ := netip.ParseAddr(s.IP) // for NewIP it is not set
 		if err := h.SetUnderlayIP(ip); err != nil {

@@ -54,6 +54,17 @@ func (l *Lab) removedNode(on selector.Hosts) (*topology.Host, error) {
 	return nil, fmt.Errorf("no node that %q stands for has been removed", on)
 }
 
+// absentNode finds the one node that a selector stands for, which must be off or removed.
+func (l *Lab) absentNode(on selector.Hosts) (*topology.Host, error) {
+	if removed, err := l.removedNode(on); err == nil {
+		return removed, nil
+	}
+	if hosts, err := l.Resolve(on); err == nil && len(hosts) == 1 && isNode(hosts[0]) && !hosts[0].Running() {
+		return hosts[0], nil
+	}
+	return nil, fmt.Errorf("no node that %q stands for has been removed, or is off", on)
+}
+
 func isNode(h *topology.Host) bool { return h.Group == fixtures.NodeGroup }
 
 func ids(hosts []*topology.Host) (list []string) {

@@ -20,6 +20,7 @@ func init() {
 		eachHost[Start]("start", "starts it and, without `no-wait`, waits until it is ready. `options` are the implementation's, and hold on that host from then on"),
 		eachHost[Restart]("restart", "`stop` and `start`. With a path option, `root` or `image`, it is an upgrade"),
 		eachHost[Kill]("kill", "sends SIGKILL. Its restart policy brings it back, unless `keep-down` or `for` holds it"),
+		eachHost[OutOfMemory]("out-of-memory", "kills only its largest process, as the kernel does when memory runs out. No memory is used up"),
 		eachHost[Pause]("pause", "freezes it; held, also until `resume`"),
 		eachHost[Resume]("resume", "lets it go on"),
 	)
@@ -143,13 +144,18 @@ func (s Kill) on(l *Lab, h *topology.Host) error {
 	if f.Lasts != model.Passing {
 		return keepDown(l, h, f, s.Service, stopAbruptly, ensureStarted)
 	}
-	found, err := victims(l, h, f, s.Service)
+	return crash(l, h, f, s.Service, killService)
+}
+
+// crash does something deadly to a host's services, and waits for those that are to come back.
+func crash(l *Lab, h *topology.Host, f *model.Fault, role selector.Role, kill action) error {
+	found, err := victims(l, h, f, role)
 	if err != nil {
 		return err
 	}
 	l.Record.ExpectExits()
 	return l.inject(f, func() error {
-		if err := inTurn(found, with(l, killService)); err != nil {
+		if err := inTurn(found, with(l, kill)); err != nil {
 			return err
 		}
 		return inTurn(found, func(service *topology.Service) error {
@@ -255,6 +261,8 @@ func agentMoves(*fixtures.Implementation) []*Move {
 			Steps: func(at Scene) []Step { return []Step{Restart{On: at.On, NoWait: at.Hindered}} }},
 		{Name: "kill-agent", Aims: anyNode, Needs: reachable, Spends: partAgent, Traits: Gentle | Basic,
 			Steps: one(func(on selector.Hosts) Kill { return Kill{On: on} })},
+		{Name: "agent-out-of-memory", Aims: oneNode, Needs: reachable, Spends: partAgent, Traits: Gentle,
+			Steps: one(func(on selector.Hosts) OutOfMemory { return OutOfMemory{On: on} })},
 		{Name: "stop-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Held | Gentle,
 			Steps: one(func(on selector.Hosts) Stop { return Stop{On: on} })},
 		{Name: "kill-and-hold-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Held | Gentle,

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/blame"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/topology"
@@ -150,6 +151,16 @@ func eachHost[S interface {
 }](word, does string) Entry {
 	return Entry{Word: word, Does: does, Zero: *new(S), run: func(l *Lab, step Step, hosts []*topology.Host) error {
 		return each(hosts, func(h *topology.Host) error { return step.(S).on(l, h) })
+	}}
+}
+
+// anyHost is eachHost for a step that is about its hosts, and runs elsewhere. So they may be off.
+func anyHost[S interface {
+	Step
+	on(*Lab, *topology.Host) error
+}](word, does string) Entry {
+	return Entry{Word: word, Does: does, Zero: *new(S), run: func(l *Lab, step Step, hosts []*topology.Host) error {
+		return blame.AtOnce(len(hosts), func(i int) error { return step.(S).on(l, hosts[i]) })
 	}}
 }
 

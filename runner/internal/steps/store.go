@@ -13,7 +13,7 @@ import (
 func init() {
 	define("The store",
 		allHosts[CompactStore]("compact-store", "drops the store's past revisions"),
-		eachHost[Operate]("operate", "runs any operation about the node"),
+		anyHost[Operate]("operate", "runs any operation about the node"),
 	)
 	explores(storeMoves)
 }

@@ -19,6 +19,7 @@ func init() {
 		allHosts[Wait]("wait", "lets time pass, on the clock"),
 		allHosts[Heal]("heal", "ends all held faults, or those of some hosts, the latest first"),
 		allHosts[Together]("together", "carries out from 2 to 100 faults at once, or each `stagger` after the one before"),
+		Entry{Word: "repeat", Does: "stands for its steps, checks included, written out from 2 to 100 `times`", Zero: Repeat{}},
 	)
 }
 
@@ -89,7 +90,7 @@ func (s Together) validate() error {
 		return bad("steps", "it takes from 2 to %d steps, not %d", maxCount, len(s.Steps))
 	}
 	for _, step := range s.Steps {
-		if _, nested := step.(Together); nested || step.about().Bound == "" {
+		if word := Word(step); word == Word(s) || word == Word(Repeat{}) || step.about().Bound == "" {
 			return bad("steps", "%s cannot be a part of together, which takes only faults", Word(step))
 		}
 		if err := Validate(step); err != nil {
@@ -126,4 +127,49 @@ func (s Together) run(l *Lab, _ []*topology.Host) error {
 		time.Sleep(time.Duration(i) * s.Stagger)
 		return run(l, s.Steps[i], hosts[i])
 	})
+}
+
+// Repeat stands for its steps, written out several times. It never reaches a lab: see Unroll.
+type Repeat struct {
+	// Times is from 2 to 100.
+	Times int `yaml:"times,required"`
+	// Steps are any but repeat.
+	Steps Steps `yaml:"steps,required"`
+}
+
+// about tells what the last of its steps leave to be proved.
+func (s Repeat) about() About {
+	all := About{Text: fmt.Sprintf("repeat %d steps", len(s.Steps))}
+	for _, step := range s.Steps {
+		_, heals := step.(Heal)
+		switch about := step.about(); {
+		case about.Arrivals:
+			all.Arrivals, all.Bound = true, ""
+		case about.Bound != "" || heals:
+			all.Arrivals, all.Bound = false, "default"
+		}
+	}
+	return all
+}
+
+func (s Repeat) validate() error {
+	if len(s.Steps) == 0 || len(s.Steps) > maxCount {
+		return bad("steps", "it takes from 1 to %d steps, not %d", maxCount, len(s.Steps))
+	}
+	if slices.ContainsFunc(s.Steps, func(step Step) bool { return Word(step) == Word(s) }) {
+		return bad("steps", "one repeat cannot be a part of another")
+	}
+	return between("times", s.Times, 2, maxCount)
+}
+
+// Unroll writes out each Repeat.
+func Unroll(list []Step) (flat []Step) {
+	for _, step := range list {
+		if repeat, ok := step.(Repeat); ok {
+			flat = append(flat, slices.Repeat(repeat.Steps, repeat.Times)...)
+		} else {
+			flat = append(flat, step)
+		}
+	}
+	return flat
 }

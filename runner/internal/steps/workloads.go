@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/blame"
@@ -16,7 +17,7 @@ import (
 
 func init() {
 	define("Workloads",
-		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last"),
+		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
 		allHosts[RemoveWorkload]("remove-workload", "removes that one, or the `count` oldest. The removal is delivered `times` times"),
 		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`"),
 		eachHost[Churn]("churn", "in each of 3 `rounds`, adds 2 (`count`) while it removes those of the round before"),
@@ -49,6 +50,9 @@ type AddWorkload struct {
 	IP string `yaml:"ip,omitempty"`
 	// IPOf names a removed workload whose address to ask for. "removed" is the one that was removed last.
 	IPOf string `yaml:"ip-of,omitempty"`
+	// MAC is its MAC address, or "new" for one that none has had. By default a used address keeps its MAC.
+	// As a guest would, it sends one gratuitous ARP when its network has come up.
+	MAC string `yaml:"mac,omitempty"`
 }
 
 func (s AddWorkload) about() About {
@@ -60,14 +64,21 @@ func (s AddWorkload) about() About {
 		about.Text += " with " + cmp.Or(s.IP, "a used address")
 		about.Needs = append(about.Needs, "chosen-ip")
 	}
+	if s.MAC != "" {
+		about.Text += ", as " + strings.Replace(s.MAC, NewMAC, "a new MAC", 1)
+		about.Needs = append(about.Needs, "chosen-mac")
+	}
 	return about
 }
 
 func (s AddWorkload) validate() error {
+	if err := validMAC("mac", s.MAC); err != nil && s.MAC != NewMAC {
+		return err
+	}
 	return first(
 		validWorkloadName("name", s.Name), count("tenant", s.Tenant), count("count", s.Count), validIP("ip", s.IP),
 		exclusive("ip-of", s.IPOf != "", "ip", s.IP != ""),
-		exclusive("count", s.Count > 1, "name, ip or ip-of", s.Name+s.IP+s.IPOf != ""),
+		exclusive("count", s.Count > 1, "name, ip or ip-of", s.Name+s.IP+s.IPOf != ""), exclusive("count", s.Count > 1, "mac", s.MAC != ""),
 	)
 }
 
@@ -87,7 +98,9 @@ func (s AddWorkload) on(l *Lab, h *topology.Host) error {
 		}
 		order.Predecessor, order.Address, order.Tenant = old, old.Address.Addr(), cmp.Or(s.Tenant, old.Tenant)
 	}
-	l.Record.Acted()
+	if l.Record.Acted(); s.MAC != "" {
+		return addWithMAC(l, order, s.MAC)
+	}
 	return blame.AtOnce(max(s.Count, 1), func(int) error {
 		_, err := l.Runtime.Add(order)
 		return err

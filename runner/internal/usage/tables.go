@@ -25,6 +25,16 @@ func (u *Usage) table(h *topology.Host, name string, find func(context.Context, 
 // Firewall returns an error unless probes, bare or in a tunnel, pass the host's own IP stack.
 func (u *Usage) Firewall(h *topology.Host) error { return u.table(h, "firewall", stackCarries) }
 
+// Rules returns an error unless the host has routing rules of its own, and probes pass its IP stack.
+func (u *Usage) Rules(h *topology.Host) error {
+	return u.table(h, "routing rules", func(ctx context.Context, h *topology.Host) (bool, error) {
+		if rules, err := h.RoutingRules(); err != nil || len(rules) == 0 {
+			return false, err
+		}
+		return stackCarries(ctx, h)
+	})
+}
+
 // Conntrack returns an error unless probes pass the host's own IP stack, or its switch tracks connections.
 func (u *Usage) Conntrack(h *topology.Host) error {
 	return u.table(h, "connection tracking", func(ctx context.Context, h *topology.Host) (bool, error) {

@@ -1,9 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // tick is the unit of the times in /proc, on every architecture that Go supports.
@@ -28,4 +31,19 @@ func (f *Family) Load() (busy bool, used time.Duration) {
 		}
 	}
 	return busy, used
+}
+
+// KillLargest kills the member that has the most memory, and names it. first is set if that is the family's
+// first process. ended reports whether it has gone.
+func (f *Family) KillLargest() (name string, first bool, ended func() bool) {
+	members := f.members()
+	if len(members) == 0 {
+		return "", false, nil
+	}
+	largest := slices.MaxFunc(members, func(a, b procfs.ProcStat) int { return cmp.Compare(a.RSS, b.RSS) })
+	first = largest.PID == f.leader()
+	f.signal(largest.PID, unix.SIGKILL)
+	return largest.Comm, first, func() bool {
+		return !slices.ContainsFunc(f.members(), func(member procfs.ProcStat) bool { return member.PID == largest.PID })
+	}
 }

@@ -1,0 +1,35 @@
+package suites
+
+import (
+	"context"
+
+	. "github.com/onsi/gomega"
+
+	. "github.com/reconverge/reconverge/runner"
+)
+
+var leaks = []Scenario{{
+	ID:        "workload/churn-leaks-nothing",
+	Guarantee: "Workloads that come and go leave no ports, flows, routes or records to pile up.",
+	Report:    "https://github.com/canonical/lxd/pull/7478",
+	Run: func(ctx context.Context, lab *Lab) {
+		expectNoLeak(ctx, lab, AddWorkload{On: lab.Target()}, RemoveWorkload{On: lab.Target()})
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "agent/restarts-leak-nothing",
+	Guarantee: "An agent that starts again and again adds nothing that is there already.",
+	Report:    "https://github.com/moby/moby/issues/13956",
+	Run: func(ctx context.Context, lab *Lab) {
+		expectNoLeak(ctx, lab, Restart{On: lab.Target()})
+	},
+}}
+
+// expectNoLeak does the same work in as many rounds as noleak needs.
+func expectNoLeak(ctx context.Context, lab *Lab, work ...Step) {
+	for range 3 {
+		Expect(lab.Do(ctx, work...)).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(NotLeak(ctx))
+	}
+}
