@@ -55,12 +55,13 @@ var failures = []struct {
 	{"a lease that a node does not follow", func(s *sample) {
 		s.Checks[1].Invariant = history.Match
 		s.Snapshots[1].Hosts = append(s.Snapshots[1].Hosts, history.HostState{ID: s.peer(), Name: s.peer()})
+		s.Snapshots[1].Workloads = []history.WorkloadState{{Name: "w2", Node: s.peer()}}
 		s.Snapshots[1].Rows = []history.Row{
 			{Kind: "subnet", Key: "10.1.1.0/24", Owner: s.node(), Value: s.Hosts[0].Underlay},
-			{Kind: "subnet", Key: "10.1.2.0/24", Owner: s.peer(), Value: s.Hosts[1].Underlay},
+			{Kind: "subnet", Key: "10.1.2.0/24", Owner: s.peer(), Value: "198.18.9.9"},
 		}
 		s.Examination.Switches = []history.Switch{{Host: s.node(), Flows: []history.DatedFlow{{Installed: time.Second}}}}
-	}, "node-1 does not send 10.1.2.0/24 of node-2 to 198.18.0.2; its flows did not change after the fault"},
+	}, "node-1 does not send 10.1.2.0/24 of node-2 to 198.18.9.9; its flows did not change after the fault"},
 	{"a lost route", func(s *sample) {
 		s.after().Routes = nil
 		s.Examination.Traces = []history.Trace{{From: 0, To: 1, Ending: history.Unrouted, Hops: []history.Hop{{Host: s.node(), Text: s.node() + " has no route to 10.0.0.2"}}}}

@@ -10,7 +10,7 @@ import (
 var (
 	leftBehind = regexp.MustCompile(`(\S+) still has the (\w+(?: rule| entry)?) `)
 	pilingUp   = regexp.MustCompile(`^(.+) has more with each round, .*?, such as the (\w+(?: rule| entry| record)?) `)
-	ailing     = regexp.MustCompile(`^(\S+) on (\S+) (died of|spins|keeps exiting|was killed|exited)`)
+	ailing     = regexp.MustCompile(`^(\S+) on (\S+) .*?(spins at rest|stays dead$)`)
 )
 
 // evident names the cause of a failure in which no packet has a part, so that there is nothing to trace.
@@ -27,7 +27,7 @@ func (f *failure) evident() []cause {
 	case history.Survive:
 		if parts := ailing.FindStringSubmatch(reason); parts != nil {
 			words := f.lastWords(history.ServiceEvent{Host: parts[2], Service: parts[1], At: max(f.check.End, f.step.End)})
-			return []cause{newCause(direct, parts[1]+" "+parts[3], parts[2], "", "%s on %s is itself at fault%s", parts[1], parts[2], strings.Replace(words, ":", ", and said", 1))}
+			return []cause{newCause(direct, parts[1]+" "+parts[3], parts[2], "", "%s on %s %s%s", parts[1], parts[2], parts[3], strings.Replace(words, ":", ", and has said", 1))}
 		}
 	case history.OwnCheck:
 		return []cause{newCause(direct, "fails "+f.step.Text, "", "", "the scenario's own command fails%s", quoteTelling(f.finding.Details))}

@@ -30,7 +30,7 @@ func (f *failure) services() (list []cause) {
 		switch invariant := f.finding.Invariant; {
 		case exited && f.intended(exit): // the scenario is about what else follows from that
 			r = nearby
-		case invariant != history.Converge && invariant != history.Match: // these break at once, while it may just be starting
+		case invariant != history.Converge && invariant != history.Match && invariant != history.Survive: // these break at once, while it may just be starting
 			r = nearby
 		}
 		add := func(r rank, kind, words string) {
@@ -50,7 +50,10 @@ func (f *failure) services() (list []cause) {
 			}
 		case history.Ready:
 			if exited && !f.intended(exit) {
-				add(nearby, "exited by itself", fmt.Sprintf(" %s%s", f.when(exit.At), f.lastWords(exit)))
+				if f.finding.Invariant != history.Survive {
+					r = nearby
+				}
+				add(r, "exited by itself", fmt.Sprintf(" %s%s", f.when(exit.At), f.lastWords(exit)))
 			}
 		}
 	}

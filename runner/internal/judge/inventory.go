@@ -20,7 +20,7 @@ func inventory(host *history.HostState) (entries []history.Entry) {
 	}
 	for _, bridge := range host.Bridges {
 		for _, port := range bridge.Ports {
-			add("port", port.Name, after("to", port.Options["remote_ip"]), "on", bridge.Name)
+			add("port", port.Name, labelled("to", port.Options["remote_ip"]), "on", bridge.Name)
 		}
 		for _, f := range flow.Programmed(bridge.Flows) {
 			add("flow", f.String(), "on", bridge.Name)
@@ -30,13 +30,13 @@ func inventory(host *history.HostState) (entries []history.Entry) {
 		}
 	}
 	for _, link := range host.Links {
-		add("link", link.Name, after("to", link.Remote))
+		add("link", link.Name, labelled("to", link.Remote))
 		for _, address := range link.Addresses {
 			add("address", address, "on", link.Name)
 		}
 	}
 	for _, route := range host.Routes {
-		add("route", route.To, after("via", route.Via), after("dev", route.Link))
+		add("route", route.To, labelled("via", route.Via), labelled("dev", route.Link))
 	}
 	for _, neighbour := range host.Neighbours {
 		if neighbour.Permanent {
@@ -46,7 +46,7 @@ func inventory(host *history.HostState) (entries []history.Entry) {
 	return append(entries, host.Entries...)
 }
 
-func after(word, value string) string {
+func labelled(word, value string) string {
 	if value == "" {
 		return ""
 	}

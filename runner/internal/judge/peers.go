@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -17,13 +18,15 @@ import (
 type way struct {
 	prefix netip.Prefix
 	to     []string
+	// named holds all the addresses in its actions, which it may hand to a later flow.
+	named  []string
 	routed bool
 }
 
 // forwarding is where a host sends packets.
 type forwarding struct {
 	ways []way
-	// exits holds every host IP that anything on it sends packets to.
+	// exits holds the host IPs that anything but a way may send packets to.
 	exits map[string]bool
 }
 
@@ -83,7 +86,14 @@ func (all overlay) delivers(from *forwarding, subnet netip.Prefix, ip string, ne
 		}
 	}
 	if len(exits) == 0 {
-		exits = from.exits
+		maps.Copy(exits, from.exits)
+		for _, w := range from.ways {
+			if w.prefix.Overlaps(subnet) {
+				for _, to := range slices.Concat(w.to, w.named) {
+					exits[to] = true
+				}
+			}
+		}
 	}
 	if exits[ip] || !singled && !needed {
 		return true
@@ -148,7 +158,7 @@ func (f *forwarding) addKernel(host *history.HostState, underlay netip.Prefix) {
 			to = route.Via
 		}
 		if w.prefix, _ = netip.ParsePrefix(route.To); to != "" {
-			w.to, f.exits[to] = []string{to}, true
+			w.to = []string{to}
 		}
 		f.ways = append(f.ways, w)
 	}
@@ -195,13 +205,14 @@ func (f *forwarding) addBridge(bridge history.Bridge) {
 			continue
 		}
 		parsed, _ := flow.Parse(line)
-		f.mayExitTo(parsed.Actions)
 		if to, has := parsed.Match.Get("nw_dst"); has {
 			if !strings.Contains(to, "/") {
 				to += "/32"
 			}
 			prefix, _ := netip.ParsePrefix(to)
-			f.ways = append(f.ways, way{prefix: prefix, to: follow(parsed.Actions)})
+			f.ways = append(f.ways, way{prefix: prefix, to: follow(parsed.Actions), named: named(parsed.Actions)})
+		} else if _, arp := parsed.Match.Get("arp"); !arp {
+			f.mayExitTo(parsed.Actions)
 		}
 	}
 }

@@ -48,10 +48,9 @@ steps:
   - together:
       - restart-ovs
       - flush: routes
-  - command:
-      run: |
-        ip link set eth0 down # not a comment of the file
-        true
+  - command: |
+      ip link set eth0 down # not a comment of the file
+      true
   - wait: 1.5s
   - heal
   - converge: {within: 3s, paths: {to: web, kinds: [udp]}}
@@ -78,7 +77,7 @@ func TestSavedFormsGiveTheSamePlan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.SampledFrom([]string{"", "\ufeff", "\ufeff# a title\n---\n"}).Draw(t, "head")
 		for line := range strings.Lines(sample) {
-			if !strings.HasPrefix(line, "        ") { // what is added inside a script is a part of it
+			if !strings.HasPrefix(line, "      ip ") && line != "      true\n" { // what is added inside a script is a part of it
 				text += rapid.SampledFrom([]string{"", "\n", "# steps: []\n"}).Draw(t, "before")
 				line = strings.TrimSuffix(line, "\n") + rapid.SampledFrom([]string{"\n", "  \n", " # why: [\n"}).Draw(t, "after")
 			}
