@@ -14,7 +14,7 @@ import (
 // survival judges the lives of the services, if nothing else has gone wrong. It comes last, so that a crash
 // neither hides what became of the packets nor, where it is a known issue, waives that.
 func (j *Judge) survival() {
-	if j.verdict.Verdict != "" || !j.baselined {
+	if j.verdict.Verdict != "" || !j.baselined || j.h.MigratedFrom != 0 { // format 1 does not tell which signals the scenario sent
 		return
 	}
 	if f := survive(j.h); f.Verdict != "" {
@@ -69,7 +69,7 @@ var (
 	byRequest = regexp.MustCompile(`SIG(KILL|TERM|INT|HUP)$`)
 )
 
-// scripted reports whether a scenario's own script may have sent the signal that a service ended by.
+// scripted reports whether a scenario's own script may have told a service to end, or sent the signal that it ended by.
 func scripted(h *history.History, exit history.ServiceEvent) bool {
 	// An exit is recorded only when all of the service's processes have gone.
 	const lag = time.Second
@@ -77,7 +77,7 @@ func scripted(h *history.History, exit history.ServiceEvent) bool {
 		kills := slices.ContainsFunc(step.Scripts, func(script string) bool { return strings.Contains(script, "kill") })
 		return len(step.Scripts) > 0 && (len(step.Hosts) == 0 || slices.Contains(step.Hosts, exit.Host)) &&
 			step.Start <= exit.At && exit.At <= step.End+lag+withheld(h, step.End, exit.At) &&
-			(byRequest.MatchString(exit.Detail) || kills && (bySignal.MatchString(exit.Detail) || strings.HasPrefix(exit.Uncaught, "SIG")))
+			(byRequest.MatchString(exit.Detail) || succeeded(exit) || kills && (exit.Uncaught == "" || strings.HasPrefix(exit.Uncaught, "SIG")))
 	})
 }
 

@@ -55,8 +55,9 @@ func TestSurvive(t *testing.T) {
 			w.Steps[1].Scripts = []string{"ip link del vx"}
 			exit(w, soon, "was killed by SIGABRT", "")
 		}, reports.Fail, "SIGABRT"},
-		"a spin":                {spin(4 * time.Second), reports.Fail, "spins at rest"},
-		"one on a busy machine": {spin(time.Second), reports.Error, "too busy"},
+		"an end that a script asks for": {func(w *world) { w.Steps[1].Scripts = []string{"ovn-appctl exit"}; dies(w, soon) }, reports.Pass, ""},
+		"a spin":                        {spin(4 * time.Second), reports.Fail, "spins at rest"},
+		"one on a busy machine":         {spin(time.Second), reports.Error, "too busy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
