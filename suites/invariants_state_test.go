@@ -33,7 +33,7 @@ func TestAnAgentMustSurviveThoughPacketsFlow(t *testing.T) {
 func TestAScenariosOwnCheck(t *testing.T) {
 	for steps, want := range map[string]reports.Verdict{
 		`[command: "(sleep 0.3; touch /run/late) >/dev/null 2>&1 &", check: test -e /run/late, converge]`: reports.Pass,
-		`[command: "touch /run/one", check: {on: node, run: test -e /run/one, within: 300ms}, converge]`: reports.Fail,
+		`[command: "touch /run/one", check: {on: node, run: test -e /run/one, within: 300ms}, converge]`:  reports.Fail,
 		`[check: no-such-program, converge]`: reports.Error,
 	} {
 		t.Run(string(want), func(t *testing.T) {

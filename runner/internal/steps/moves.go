@@ -64,8 +64,9 @@ const (
 	partCalm
 	partMembership
 
-	// Machine is every part of a node, and Forwarding those that its packets need.
-	Machine    = partControl - 1
+	// Machine is every part of a node.
+	Machine = partControl - 1
+	// Forwarding is those that its packets need.
 	Forwarding = partOVS | partFlows | partLinks | partUnderlay
 	// reachable is what an agent needs to get ready.
 	reachable = partAgent | partOVS | partDisk | partManagement | partControl
