@@ -35,6 +35,17 @@ issues:
     matches: still down .* "add a node"
     ceiling: 4m
     reason: RabbitMQ hands the update to the dead connection, which it gives up later than the agent does.
+  - scenario: node/removed-while-agent-down
+    impl: neutron
+    invariant: match
+    matches: still has the port vxlan-\S+ to \S+ on br-tun
+    reason: The agent deletes a tunnel port only on a message, and at its start it cleans up flows but no ports.
+  - &unicast-kept
+    scenario: node/removed-while-agent-down
+    impl: neutron,l2pop=on
+    invariant: match
+    matches: still has the flow table=20,priority=2,dl_vlan
+    reason: Of a node's last ports that are deleted at once, the first takes the tunnel, and the others' flows then stay.
   - &agent-exits
     scenario: ovs/*
     impl: neutron,patch=none
@@ -55,6 +66,8 @@ issues:
     report: https://bugs.launchpad.net/neutron/+bug/1988457
 
   - {<<: *agent-exits, scenario: explore/*restart-ovs*}
+  - {<<: *unicast-kept, scenario: control/node-replaced}
+  - {<<: *unicast-kept, scenario: explore/*-node*}
   - {<<: *renamed, scenario: explore/*rename*}
   - scenario: explore/*rename*
     impl: neutron
