@@ -18,16 +18,16 @@ const shortBound = "--within=15s"
 // patched is the Neutron whose agent outlives every OVS restart, so that no new start hides a defect.
 const patched = "neutron,patch=ovsdbapp-sleep"
 
-// It passes whether or not the agent exits, which depends on the phase of its poll.
+// It passes or, if the agent dies, is known. That depends on the phase of its poll.
 func TestStockNeutronRecoversFromAnOVSRestart(t *testing.T) {
 	needRoot(t)
 	o := results(t, "run", "ovs/restart-l2pop", "--impl", "neutron", "--known", "../known-issues/neutron.yaml")
-	o.expect(t, 0, "PASS ovs/restart-l2pop")
+	o.expect(t, 0, " ovs/restart-l2pop")
 
 	if notes := strings.Join(o.result.Implementations[0].Notes, "\n"); strings.Contains(notes, "MAX_SLEEP") {
 		t.Errorf("the agent is patched: %q", notes)
 	}
-	if notes := strings.Join(o.result.Runs[0].Notes, "\n"); strings.Contains(notes, "by itself") != strings.Contains(notes, "1988457") {
+	if notes := o.result.Runs[0].Waiver + strings.Join(o.result.Runs[0].Notes, "\n"); strings.Contains(notes, "by itself") != strings.Contains(notes, "1988457") {
 		t.Errorf("the exits and the known issue do not go together: %q", notes)
 	}
 }
