@@ -87,7 +87,7 @@ func (h *Host) Run(ctx context.Context, command Command) ([]byte, error) {
 		return nil, err
 	}
 	defer p.Release()
-	defer h.checkRoom()
+	defer h.Disk.checkRoom()
 	failure := &ProgramError{Host: h.ID, Program: cmp.Or(command.Name, command.Argv[0])}
 	select {
 	case <-p.Done:

@@ -7,14 +7,40 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"sync"
 	"syscall"
 
 	"github.com/reconverge/reconverge/topology/internal/sandbox"
 )
 
+// Disk is a host's files. They outlast a loss of power.
+type Disk struct {
+	host  *Host
+	tmpfs *sandbox.Disk
+
+	mu sync.Mutex
+	// root is the file system that an upgrade has taken the host's programs from.
+	root string
+	// filled is set while a fault keeps the disk full.
+	filled bool
+}
+
+// attach formats the disk at the host's first start.
+func (d *Disk) attach() (sandbox.Disk, error) {
+	if d.tmpfs == nil {
+		tmpfs, err := sandbox.FormatDisk(strconv.Itoa(d.host.serial), sandbox.DiskSize(len(d.host.lab.Hosts())))
+		if err != nil {
+			return tmpfs, err
+		}
+		d.tmpfs = &tmpfs
+	}
+	return *d.tmpfs, nil
+}
+
 // WriteFile creates or replaces a file of the host, and the folders above it.
-func (h *Host) WriteFile(path string, content []byte, mode fs.FileMode) error {
-	return h.Enter(func() error { return writeFile(path, content, mode) })
+func (d *Disk) WriteFile(path string, content []byte, mode fs.FileMode) error {
+	return d.host.Enter(func() error { return writeFile(path, content, mode) })
 }
 
 func writeFile(path string, content []byte, mode fs.FileMode) error {
@@ -26,8 +52,8 @@ func writeFile(path string, content []byte, mode fs.FileMode) error {
 }
 
 // Mount shows the host's path from at to as well, until the host is switched off.
-func (h *Host) Mount(from, to string) error {
-	return h.Enter(func() error {
+func (d *Disk) Mount(from, to string) error {
+	return d.host.Enter(func() error {
 		if err := sandbox.MakeWritable(filepath.Dir(to)); err != nil {
 			return err
 		}
@@ -36,23 +62,23 @@ func (h *Host) Mount(from, to string) error {
 }
 
 // Share adds to what Config.Shared shows to the host.
-func (h *Host) Share(name, path string) error {
+func (d *Disk) Share(name, path string) error {
 	if err := sandbox.Share(name, path); err != nil {
 		return err
 	}
-	return h.namespaces.Load().Graft(path, filepath.Join(SharedDir, name))
+	return d.host.namespaces.Load().Graft(path, filepath.Join(SharedDir, name))
 }
 
 // Upgrade replaces the host's programs and libraries by those of another root file system, for good.
 // As after an upgrade of its packages, its configuration stays, and running programs keep their code.
-func (h *Host) Upgrade(root string) error {
+func (d *Disk) Upgrade(root string) error {
 	if len(programFolders(root)) == 0 {
 		return fmt.Errorf("%s is no root file system: it has no usr, bin or lib", root)
 	}
-	h.lab.mu.Lock()
-	h.root = root
-	h.lab.mu.Unlock()
-	return h.applyRoot()
+	d.mu.Lock()
+	d.root = root
+	d.mu.Unlock()
+	return d.applyRoot()
 }
 
 func programFolders(root string) []string {
@@ -63,48 +89,48 @@ func programFolders(root string) []string {
 }
 
 // upgradedTo is the root of the latest Upgrade, or "".
-func (h *Host) upgradedTo() string {
-	h.lab.mu.Lock()
-	defer h.lab.mu.Unlock()
-	return h.root
+func (d *Disk) upgradedTo() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.root
 }
 
-func (h *Host) applyRoot() (err error) {
-	if root := h.upgradedTo(); root != "" {
+func (d *Disk) applyRoot() (err error) {
+	if root := d.upgradedTo(); root != "" {
 		for _, folder := range programFolders(root) {
-			err = errors.Join(err, h.namespaces.Load().Graft(filepath.Join(root, folder), folder))
+			err = errors.Join(err, d.host.namespaces.Load().Graft(filepath.Join(root, folder), folder))
 		}
 	}
 	// A program that was built from source keeps its sockets and logs there, and so may the machine's own.
 	for _, folder := range []string{"/var/run", "/var/log"} {
 		local := "/usr/local" + folder
-		if info, missing := os.Lstat(h.namespaces.Load().Outside(local)); missing == nil && info.IsDir() {
-			err = errors.Join(err, h.Enter(func() error { return sandbox.Bind(folder, local) }))
+		if info, missing := os.Lstat(d.host.namespaces.Load().Outside(local)); missing == nil && info.IsDir() {
+			err = errors.Join(err, d.host.Enter(func() error { return sandbox.Bind(folder, local) }))
 		}
 	}
 	return err
 }
 
-// FillDisk leaves no room on the host's disk, until free is called. It returns once a write has failed.
-func (h *Host) FillDisk() (free func() error, err error) {
-	h.filling.Lock()
-	defer h.filling.Unlock()
-	empty, err := h.disk.Fill()
+// Fill leaves no room on the host's disk, until free is called. It returns once a write has failed.
+func (d *Disk) Fill() (free func() error, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	empty, err := d.tmpfs.Fill()
 	if err != nil {
-		return nil, fmt.Errorf("fill the disk of %s: %w", h.ID, err)
+		return nil, fmt.Errorf("fill the disk of %s: %w", d.host.ID, err)
 	}
-	h.filled = true
+	d.filled = true
 	return func() error {
-		h.filling.Lock()
-		defer h.filling.Unlock()
-		h.filled = false
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.filled = false
 		return empty()
 	}, nil
 }
 
 // DeleteFiles deletes the files and folders that match a pattern, and lists them.
-func (h *Host) DeleteFiles(pattern string) (deleted []string, err error) {
-	err = h.Enter(func() error {
+func (d *Disk) DeleteFiles(pattern string) (deleted []string, err error) {
+	err = d.host.Enter(func() error {
 		if deleted, err = filepath.Glob(pattern); err != nil {
 			return err
 		}
@@ -123,8 +149,8 @@ func (h *Host) DeleteFiles(pattern string) (deleted []string, err error) {
 
 // TruncateFiles cuts the files that match a pattern to a size or, if that is negative, by so much.
 // It lists those that got shorter.
-func (h *Host) TruncateFiles(pattern string, size int64) (shorter []string, err error) {
-	err = h.Enter(func() error {
+func (d *Disk) TruncateFiles(pattern string, size int64) (shorter []string, err error) {
+	err = d.host.Enter(func() error {
 		matches, err := filepath.Glob(pattern)
 		for _, path := range matches {
 			info, missing := os.Stat(path)

@@ -54,7 +54,7 @@ func (h *Host) AddDocker(bridge string) (d *Docker, err error) {
 		})
 		return conn, err
 	})
-	if err := errors.Join(err, h.Enter(sandbox.ShowCgroups), h.WriteFile(docker.ConfigFile, docker.Config(), 0o644)); err != nil {
+	if err := errors.Join(err, h.Enter(sandbox.ShowCgroups), h.Disk.WriteFile(docker.ConfigFile, docker.Config(), 0o644)); err != nil {
 		return nil, fmt.Errorf("prepare Docker on %s: %w", h.ID, err)
 	}
 	d.Service = h.AddService(ServiceConfig{

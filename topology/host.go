@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,20 +29,15 @@ type HostConfig struct {
 type Host struct {
 	HostConfig
 	ManagementIP netip.Addr
+	Disk         *Disk
 	stack
 
 	lab    *Lab
 	serial int
-	// name, services and root are guarded by lab.mu.
+	// name and services are guarded by lab.mu.
 	name     string
 	services []*Service
-	// root is the file system that an upgrade has taken the host's programs from.
-	root string
 
-	disk *sandbox.Disk
-	// filling guards filled, which is set while a fault keeps the disk full.
-	filling      sync.Mutex
-	filled       bool
 	stopWatching context.CancelFunc
 	// printed counts the bytes of each log, by its name.
 	printed sync.Map
@@ -62,6 +56,7 @@ func (l *Lab) AddHost(config HostConfig) (*Host, error) {
 	defer l.mu.Unlock()
 	l.added++
 	h := &Host{HostConfig: config, ManagementIP: l.management.address(l.added), lab: l, serial: l.added, name: config.ID}
+	h.Disk = &Disk{host: h}
 	var err error
 	if h.UnderlayIP, err = l.takeAddress(config.UnderlayIP); err != nil {
 		return nil, err
@@ -113,14 +108,11 @@ func (h *Host) Running() bool { return h.running.Load() }
 
 // PowerOn gives the host fresh namespaces on its disk, and connects it. It has no services yet.
 func (h *Host) PowerOn() error {
-	if h.disk == nil {
-		disk, err := sandbox.FormatDisk(strconv.Itoa(h.serial), sandbox.DiskSize(len(h.lab.Hosts())))
-		if err != nil {
-			return err
-		}
-		h.disk = &disk
+	disk, err := h.Disk.attach()
+	if err != nil {
+		return err
 	}
-	namespaces, err := sandbox.NewHost(*h.disk, func() error { return h.open(h.lab.Datapath()) })
+	namespaces, err := sandbox.NewHost(disk, func() error { return h.open(h.lab.Datapath()) })
 	if err != nil {
 		return err
 	}
@@ -128,10 +120,10 @@ func (h *Host) PowerOn() error {
 	h.ports = &portKeeper{host: h}
 	var on context.Context
 	on, h.stopWatching = context.WithCancel(context.Background())
-	go h.watchRoom(on)
+	go h.Disk.watchRoom(on)
 	defer h.running.Store(true)
 	return errors.Join(
-		h.applyRoot(),
+		h.Disk.applyRoot(),
 		h.applyName(),
 		h.lab.underlay.plug(h),
 		h.lab.management.plug(h),

@@ -31,7 +31,7 @@ type ovsBuilds struct {
 
 // build is the OVS that the host would start now.
 func (o *OVS) build(ctx context.Context) (*ovsBuild, error) {
-	builds, root := &o.host.lab.builds, o.host.upgradedTo()
+	builds, root := &o.host.lab.builds, o.host.Disk.upgradedTo()
 	builds.mu.Lock()
 	defer builds.mu.Unlock()
 	if known := builds.byRoot[root]; known != nil {
@@ -76,7 +76,7 @@ func (o *OVS) prepareDatabase() error {
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = h.WriteFile(ovs.Database, build.emptyDatabase, 0o640)
+		err = h.Disk.WriteFile(ovs.Database, build.emptyDatabase, 0o640)
 	case err == nil && !current:
 		_, err = o.Run(ctx, ovs.Convert...)
 	}

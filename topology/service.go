@@ -157,16 +157,14 @@ func (s *Service) Start() error {
 func (s *Service) launch(what string) error {
 	command := s.config.Command()
 	command.Name, command.Watcher = s.config.Name, s.watcher
-	logged := make(chan struct{})
-	onLine := s.scanner(logged)
-
+	t := &start{service: s, config: s.config, logged: make(chan struct{})}
 	var p *program
 	var err error
 	if s.config.prepare != nil {
 		err = s.config.prepare()
 	}
 	if err == nil {
-		p, err = s.host.spawn(command, nil, onLine)
+		p, err = s.host.spawn(command, nil, t.scanner())
 	}
 	if err != nil {
 		s.giveUp(err)
@@ -175,64 +173,8 @@ func (s *Service) launch(what string) error {
 	s.current, s.alive, s.ready, s.paused = p, true, false, false
 	s.starts = append(s.starts, time.Now())
 	s.announce(what, "")
-
-	life, end := context.WithCancel(context.Background())
-	go s.awaitReadiness(life, p, s.config, logged)
-	go func() {
-		<-p.Done
-		end()
-		p.grace.Lock()
-		defer p.grace.Unlock()
-		s.host.destroy(p, command.Name)
-		p.Release()
-		p.drain()
-		s.host.checkRoom()
-		s.ended(p)
-	}()
+	go t.supervise(p)
 	return nil
-}
-
-// scanner reads a start's lines for signs of readiness and refusal.
-func (s *Service) scanner(logged chan struct{}) func([]byte) {
-	ready, refusal := s.config.Ready.Log, s.config.Refusal
-	if ready == nil {
-		close(logged)
-	}
-	return func(line []byte) {
-		if ready != nil && ready.Match(line) {
-			ready = nil
-			close(logged)
-		}
-		if refusal != nil && refusal.Match(line) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.refusal = string(line)
-			s.wake()
-		}
-	}
-}
-
-func (s *Service) awaitReadiness(life context.Context, p *program, config ServiceConfig, logged <-chan struct{}) {
-	select {
-	case <-logged:
-	case <-life.Done():
-		return
-	}
-	err := poll(life, func() bool { return config.Ready.holds(life, s.host) })
-	if err == nil && config.finish != nil {
-		err = config.finish(life)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case life.Err() != nil || s.current != p || !s.wanted:
-	case err != nil:
-		s.failure = err
-		s.wake()
-	default:
-		s.ready, s.failure = true, nil
-		s.announce("ready", "")
-	}
 }
 
 func (s *Service) ended(p *program) {

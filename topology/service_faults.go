@@ -3,14 +3,11 @@ package topology
 import (
 	"context"
 	"fmt"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Stop ends the service and all that it has started as an init system would, by SIGTERM and if need be
 // SIGKILL, and keeps it down.
-func (s *Service) Stop() { s.stop(s.terminate) }
+func (s *Service) Stop() { s.stop(func(p *program) { p.shutDown(s.host, s.Config()) }) }
 
 // StopAbruptly ends the service by SIGKILL, and keeps it down.
 func (s *Service) StopAbruptly() { s.stop(func(*program) {}) }
@@ -30,35 +27,6 @@ func (s *Service) stop(ask func(*program)) {
 	ask(p)
 	p.Kill()
 	s.await(context.Background(), func() bool { return !s.alive || s.current != p })
-}
-
-// terminate gives every process its time, even when the first, which may be a mere shell, has ended.
-func (s *Service) terminate(p *program) {
-	p.grace.RLock()
-	defer p.grace.RUnlock()
-	config := s.Config()
-	if config.Stop != nil {
-		p.Thaw()
-		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-		defer cancel()
-		command := config.Stop()
-		command.Name = "stop"
-		_, _ = s.host.Run(ctx, command) // as in systemd, the signals follow however it ends
-	}
-	if config.stopsItsChildren {
-		p.SignalGroup(unix.SIGTERM)
-	} else {
-		p.Terminate()
-	}
-	p.Thaw()
-	deadline := time.Now().Add(stopTimeout)
-	select {
-	case <-p.Done:
-	case <-time.After(stopTimeout):
-	}
-	if !config.stopsItsChildren {
-		within(time.Until(deadline), p.Gone)
-	}
 }
 
 // Kill crashes the service, and returns once all its processes are dead. Its restart policy decides what follows.

@@ -38,7 +38,7 @@ func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandb
 		return nil, err
 	}
 	w.namespaces.Store(namespaces)
-	if err := h.WriteFile(w.Path, nil, 0o644); err != nil {
+	if err := h.Disk.WriteFile(w.Path, nil, 0o644); err != nil {
 		return w, err
 	}
 	return w, h.namespaces.Load().Graft(fmt.Sprintf("/proc/self/fd/%d", w.Network()), w.Path)

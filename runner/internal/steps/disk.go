@@ -30,7 +30,7 @@ func (s DeleteFile) about() About { return fault(s.On, "disk", "delete "+s.Path+
 func (s DeleteFile) validate() error { return validPattern("path", s.Path) }
 
 func (s DeleteFile) on(l *Lab, h *topology.Host) error {
-	deleted, err := h.DeleteFiles(s.Path)
+	deleted, err := h.Disk.DeleteFiles(s.Path)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (s TruncateFile) about() About { return fault(s.On, "disk", "truncate "+s.P
 func (s TruncateFile) validate() error { return validPattern("path", s.Path) }
 
 func (s TruncateFile) on(l *Lab, h *topology.Host) error {
-	shorter, err := h.TruncateFiles(s.Path, int64(s.Size))
+	shorter, err := h.Disk.TruncateFiles(s.Path, int64(s.Size))
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (s FillDisk) about() About {
 func (s FillDisk) on(l *Lab, h *topology.Host) error {
 	var free func() error
 	return l.inject(faultOf(s, h), func() (err error) {
-		if free, err = h.FillDisk(); err == nil {
+		if free, err = h.Disk.Fill(); err == nil {
 			l.Record.Acted()
 			l.Record.Saw("a write on %s found no space left", h.ID)
 		}
