@@ -11,15 +11,15 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/diagnose/flow"
 )
 
-// changes lists how the lab differs from its baseline, first on the hosts where packets die.
-func (f *failure) changes() (list []cause) {
+// changeCauses lists how the lab differs from its baseline, first on the hosts where packets die.
+func changeCauses(f *failure) (list []cause) {
 	suspects := f.suspects()
 	for _, id := range suspects {
-		list = append(list, f.hostChanges(id, nearby)...)
+		list = append(list, hostChanges(f, id, nearby)...)
 	}
-	list = append(list, f.leaseChanges()...)
+	list = append(list, leaseChanges(f)...)
 	for _, id := range f.hostsInTurn()[len(suspects):] {
-		list = append(list, f.hostChanges(id, elsewhere)...)
+		list = append(list, hostChanges(f, id, elsewhere)...)
 	}
 	return list
 }
@@ -55,7 +55,7 @@ func (f *failure) hostsInTurn() []string {
 	return hosts
 }
 
-func (f *failure) hostChanges(id string, r rank) (list []cause) {
+func hostChanges(f *failure, id string, r rank) (list []cause) {
 	c := f.compare(id)
 	if c.before.ID == "" || c.after.ID == "" {
 		return nil
@@ -165,7 +165,7 @@ func count(n int, noun string) string {
 }
 
 // leaseChanges compares the subnets that the control plane has leased.
-func (f *failure) leaseChanges() (list []cause) {
+func leaseChanges(f *failure) (list []cause) {
 	if f.before.Unlisted != "" || f.after.Unlisted != "" {
 		return nil
 	}

@@ -31,26 +31,26 @@ func (f *failure) endpoint(index int) string {
 }
 
 // deaths says where each traced packet dies.
-func (f *failure) deaths() (list []cause) {
+func deaths(f *failure) (list []cause) {
 	for _, t := range f.examination.Traces {
 		if t.Forbidden || len(t.Hops) == 0 || t.Ending == history.Arrived || t.Ending == history.Unfollowed {
 			continue
 		}
 		last := t.Hops[len(t.Hops)-1]
-		list = append(list, f.unopenedTunnel(last.Host, f.peerOf(t, last.Host))...)
+		list = append(list, unopenedTunnel(f, last.Host, f.peerOf(t, last.Host))...)
 		if len(last.Lookups) > 0 {
-			list = append(list, f.inFlows(t, last))
+			list = append(list, inFlows(f, t, last))
 		} else {
-			c := newCause(direct, last.Text, last.Host, last.Device, "dropped on %s: %s%s", last.Host, last.Text, f.formerly(t, last))
+			c := newCause(direct, last.Text, last.Host, last.Device, "dropped on %s: %s%s", last.Host, last.Text, formerly(f, t, last))
 			list = append(list, c)
 		}
-		list = append(list, f.newOnTheWay(t, nearby, "on the way, changed")...)
+		list = append(list, newOnTheWay(f, t, nearby, "on the way, changed")...)
 	}
 	return list
 }
 
 // formerly tells what the baseline had at the place where a packet dies outside the flow tables.
-func (f *failure) formerly(t history.Trace, last history.Hop) string {
+func formerly(f *failure, t history.Trace, last history.Hop) string {
 	c := f.compare(last.Host)
 	switch t.Ending {
 	case history.Unplugged:
@@ -67,14 +67,14 @@ func (f *failure) formerly(t history.Trace, last history.Hop) string {
 			}
 		}
 	case history.NoTunnel:
-		return f.unaware(last.Host, f.endpointAt(t.From).Node)
+		return unaware(f, last.Host, f.endpointAt(t.From).Node)
 	}
 	return ""
 }
 
 // inFlows finds the table that keeps a packet from its receiver. That is the first at which the
 // baseline would have done otherwise, and may come before the one that drops it.
-func (f *failure) inFlows(t history.Trace, last history.Hop) cause {
+func inFlows(f *failure, t history.Trace, last history.Hop) cause {
 	visits := f.visits(t, last.Host)
 	v := &visits[len(visits)-1]
 	at := func(v *visit, kind, format string, args ...any) cause {
@@ -86,7 +86,7 @@ func (f *failure) inFlows(t history.Trace, last history.Hop) cause {
 			"%s on %s, %s table %d: %s", verb, last.Host, v.bridge.Name, v.Table, fmt.Sprintf(format, args...))
 	}
 	peer := f.peerOf(t, last.Host)
-	unaware := f.unaware(last.Host, peer)
+	unaware := unaware(f, last.Host, peer)
 
 	if flows := v.flows(); len(flows.has) == 0 {
 		return at(v, "has no flows", "the bridge has no flows at all%s%s", hadBefore(len(flows.had)), f.deletion(last.Host, v.bridge.Name))
@@ -185,7 +185,7 @@ func trouble(remarks []string) string {
 }
 
 // newOnTheWay names the flows that a packet meets and that the baseline did not have like that.
-func (f *failure) newOnTheWay(t history.Trace, r rank, lead string) (list []cause) {
+func newOnTheWay(f *failure, t history.Trace, r rank, lead string) (list []cause) {
 	var hosts []string
 	for _, hop := range t.Hops {
 		if len(hop.Lookups) == 0 || slices.Contains(hosts, hop.Host) {

@@ -46,7 +46,8 @@ func newCause(r rank, kind, host, device, format string, args ...any) cause {
 	return cause{reports.Cause{Text: fmt.Sprintf(format, args...), Host: host, Device: device}, r, kind}
 }
 
-// failure is a run that went wrong, with what its history holds about that.
+// failure is a run that went wrong, with what its history holds about that. Its methods look facts up.
+// Each kind of cause is a function of it.
 type failure struct {
 	*history.History
 	finding judge.Finding
@@ -118,8 +119,8 @@ func Signature(h *history.History) string {
 }
 
 func (f *failure) causes() []cause {
-	all := slices.Concat(f.disagreements(), f.violations(), f.services(), f.unmadeBridges(), f.operation(), f.deaths(), f.forbidden(), f.outage(), f.changes())
-	all = append(all, f.notFound())
+	all := slices.Concat(disagreements(f), violations(f), serviceCauses(f), unmadeBridges(f), operation(f), deaths(f), forbidden(f), outage(f), changeCauses(f))
+	all = append(all, ruledOut(f))
 	slices.SortStableFunc(all, func(a, b cause) int { return cmp.Compare(a.rank, b.rank) })
 
 	// One line stands for the same cause on many nodes.
@@ -142,8 +143,8 @@ func (f *failure) causes() []cause {
 	return list[:min(len(list), maxCauses)]
 }
 
-// notFound says what has been ruled out.
-func (f *failure) notFound() cause {
+// ruledOut says what has been ruled out.
+func ruledOut(f *failure) cause {
 	text := "the cause was not found"
 	if t := find(f.examination.Traces, func(t *history.Trace) bool { return t.Ending == history.Unfollowed && len(t.Hops) > 0 }); t != nil {
 		last := t.Hops[len(t.Hops)-1]

@@ -11,7 +11,7 @@ import (
 )
 
 // forbidden explains a leak or a duplicate: by the way that is still open, or else by what happened then.
-func (f *failure) forbidden() (list []cause) {
+func forbidden(f *failure) (list []cause) {
 	sightings, lead := f.Leaks, "let through"
 	if f.finding.Invariant == history.NoLoop {
 		sightings, lead = f.Duplicates, "flooded"
@@ -20,25 +20,25 @@ func (f *failure) forbidden() (list []cause) {
 		return nil
 	}
 	first := sightings[0]
-	list = f.standalone(first.At)
+	list = standalone(f, first.At)
 	var hosts []string
 	for _, t := range f.examination.Traces {
 		for _, hop := range t.Hops {
 			hosts = append(hosts, hop.Host)
 		}
 		if t.Forbidden && (t.Ending == history.Multiplied || t.Ending == history.Arrived && f.finding.Invariant == history.Isolate) {
-			list = append(list, f.newOnTheWay(t, direct, lead)...)
-			list = append(list, f.stillOpen(t))
+			list = append(list, newOnTheWay(f, t, direct, lead)...)
+			list = append(list, stillOpen(f, t))
 		}
 	}
 	hosts = append([]string{f.endpointAt(first.Receiver).Node}, hosts...)
 	for _, host := range slices.Compact(append(hosts, f.suspects()...)) {
-		list = append(list, f.passingFlow(host, first.At, lead)...)
+		list = append(list, passingFlow(f, host, first.At, lead)...)
 	}
 	return list
 }
 
-func (f *failure) stillOpen(t history.Trace) cause {
+func stillOpen(f *failure, t history.Trace) cause {
 	var stops []string
 	var last history.Hop
 	for _, hop := range t.Hops {
@@ -55,7 +55,7 @@ func (f *failure) stillOpen(t history.Trace) cause {
 }
 
 // standalone names the bridges that fell back to switching by themselves before a moment.
-func (f *failure) standalone(at time.Duration) (list []cause) {
+func standalone(f *failure, at time.Duration) (list []cause) {
 	byHost := map[string][]string{}
 	for _, s := range f.examination.Switches {
 		// The flow for that comes with a new ovs-vswitchd, and goes when the implementation writes its own.
@@ -80,7 +80,7 @@ func (f *failure) standalone(at time.Duration) (list []cause) {
 }
 
 // passingFlow tells of flows that were added to a bridge before a forbidden packet came, and deleted after it.
-func (f *failure) passingFlow(host string, at time.Duration, lead string) (list []cause) {
+func passingFlow(f *failure, host string, at time.Duration, lead string) (list []cause) {
 	edits := f.edits(host, f.before.At)
 	for i, added := range slices.Backward(edits) {
 		if !added.exact || added.at > at+slack/5 || strings.Contains(added.what, "deletes") || !strings.Contains(added.what, "adds") {

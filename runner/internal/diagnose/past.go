@@ -16,7 +16,7 @@ import (
 const slack = 500 * time.Millisecond
 
 // outage explains paths that were down and are up again, from what happened meanwhile.
-func (f *failure) outage() (list []cause) {
+func outage(f *failure) (list []cause) {
 	from, to, over := f.lastGap()
 	if !over || f.finding.Invariant != history.Converge && f.finding.Invariant != history.Hitless {
 		return nil
@@ -28,7 +28,7 @@ func (f *failure) outage() (list []cause) {
 		}
 	}
 	for _, host := range f.hostsInTurn() {
-		if c, ok := f.reinstalled(host, from, to); ok {
+		if c, ok := reinstalled(f, host, from, to); ok {
 			list = append(list, c)
 		}
 	}
@@ -76,7 +76,7 @@ func (f *failure) lastGap() (from, to time.Duration, over bool) {
 }
 
 // reinstalled tells of a host's flows that the baseline had too, and that are no older than a gap.
-func (f *failure) reinstalled(host string, from, to time.Duration) (cause, bool) {
+func reinstalled(f *failure, host string, from, to time.Duration) (cause, bool) {
 	var bridges []string
 	var fresh, all int
 	var last time.Duration

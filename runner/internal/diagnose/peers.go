@@ -29,7 +29,7 @@ func (f *failure) peerOf(t history.Trace, host string) string {
 }
 
 // unopenedTunnel finds a port to a peer that is in the database, and so looks right, but not in the switch.
-func (f *failure) unopenedTunnel(id, peer string) []cause {
+func unopenedTunnel(f *failure, id, peer string) []cause {
 	address := f.host(peer).Underlay
 	for _, bridge := range hostIn(f.after, id).Bridges {
 		port := find(bridge.Ports, func(p *history.Port) bool { return p.Number < 0 && address != "" && p.Options["remote_ip"] == address })
@@ -56,7 +56,7 @@ func (f *failure) tunnelPeer(v *visit, m flow.Match) string {
 }
 
 // unaware tells if a host has nothing that leads to a peer, and whether it has been hearing of changes.
-func (f *failure) unaware(id, peer string) string {
+func unaware(f *failure, id, peer string) string {
 	other := f.host(peer)
 	address, err := netip.ParseAddr(other.Underlay)
 	if err != nil || peer == id {
@@ -78,11 +78,11 @@ func (f *failure) unaware(id, peer string) string {
 			text += fmt.Sprintf(": those went with %s, whose address it was", earlier.ID)
 		}
 	}
-	return text + f.unmoved(id, peer)
+	return text + unmoved(f, id, peer)
 }
 
 // unmoved tells if a host's flows are all older than the last change of a peer's workloads.
-func (f *failure) unmoved(id, peer string) string {
+func unmoved(f *failure, id, peer string) string {
 	newest, dated := f.newestFlow(id)
 	for _, step := range slices.Backward(f.Steps) {
 		opened := func(p history.Path) bool {

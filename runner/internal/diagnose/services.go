@@ -10,8 +10,8 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 )
 
-// services names those that are not running as they should.
-func (f *failure) services() (list []cause) {
+// serviceCauses names those that are not running as they should.
+func serviceCauses(f *failure) (list []cause) {
 	type service struct{ host, name string }
 	latest, lastExit := map[service]int{}, map[service]history.ServiceEvent{}
 	for i, event := range f.Services {
@@ -87,7 +87,7 @@ func (f *failure) complaintAbout(host, device string) string {
 }
 
 // unmadeBridges finds those that are in a host's database, but whose own port ovs-vswitchd has not opened.
-func (f *failure) unmadeBridges() (list []cause) {
+func unmadeBridges(f *failure) (list []cause) {
 	for _, host := range f.after.Hosts {
 		for _, bridge := range host.Bridges {
 			if own := portNamed(&bridge, bridge.Name); own != nil && own.Number < 0 && host.Unread != "" {
@@ -124,7 +124,7 @@ func telling(lines []string) string {
 }
 
 // operation quotes a program that failed a step.
-func (f *failure) operation() []cause {
+func operation(f *failure) []cause {
 	if f.step.Problem == nil || f.check.Invariant != "" || len(f.Leaks)+len(f.Duplicates) > 0 {
 		return nil
 	}

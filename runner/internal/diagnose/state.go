@@ -36,13 +36,13 @@ func (f *failure) wanted(host *history.HostState, link string, p property) strin
 
 // disagreements finds the links that differ from the control plane, or from a link that they had
 // their address in common with. It tells which of the two has moved since the baseline.
-func (f *failure) disagreements() (list []cause) {
+func disagreements(f *failure) (list []cause) {
 	for _, host := range f.after.Hosts {
 		old := hostIn(f.before, host.ID).Stack
 		for _, p := range properties {
 			for _, link := range host.Links {
 				was := linkNamed(old, link.Name)
-				if c, ok := f.disagreement(&host, &link, was, twinOf(was, old, host.Stack, p), p); ok {
+				if c, ok := disagreement(f, &host, &link, was, twinOf(was, old, host.Stack, p), p); ok {
 					list = append(list, c)
 				}
 			}
@@ -61,7 +61,7 @@ func twinOf(was *history.Link, before, after history.Stack, p property) *history
 	return nil
 }
 
-func (f *failure) disagreement(host *history.HostState, link, was, twin *history.Link, p property) (cause, bool) {
+func disagreement(f *failure, host *history.HostState, link, was, twin *history.Link, p property) (cause, bool) {
 	has, wanted := p.of(link), f.wanted(host, link.Name, p)
 	kept := was != nil && p.of(was) == has
 	subject, others := link.Name, ""
@@ -94,12 +94,12 @@ func (f *failure) disagreement(host *history.HostState, link, was, twin *history
 }
 
 // violations lists what else is wrong with the state, whichever check failed.
-func (f *failure) violations() []cause {
+func violations(f *failure) []cause {
 	if len(f.after.Hosts) == 0 || f.after.Unlisted != "" {
 		return nil
 	}
-	list := slices.Concat(f.doubleOwners(), f.staleAddresses())
-	explained := slices.ContainsFunc(slices.Concat(list, f.disagreements()), func(c cause) bool { return c.rank <= direct })
+	list := slices.Concat(doubleOwners(f), staleAddresses(f))
+	explained := slices.ContainsFunc(slices.Concat(list, disagreements(f)), func(c cause) bool { return c.rank <= direct })
 	// The reason of a failed check of the state lists its violations already.
 	for _, invariant := range []history.Invariant{history.Unique, history.Match} {
 		violations, _ := judge.Violations(invariant, f.after)
@@ -108,14 +108,14 @@ func (f *failure) violations() []cause {
 				list = append(list, newCause(elsewhere, text, "", "", "%s", text))
 			}
 		} else if len(violations) > 0 && !explained {
-			list = append(list, f.violation(violations[0]))
+			list = append(list, violation(f, violations[0]))
 		}
 	}
 	return list
 }
 
 // violation adds to one of the judge's what the host that it is about has lost.
-func (f *failure) violation(text string) cause {
+func violation(f *failure, text string) cause {
 	id, _, _ := strings.Cut(text, " ")
 	host, since := hostIn(f.after, id), ""
 	for _, bridge := range host.Bridges {
@@ -143,7 +143,7 @@ func (f *failure) idle(host string) string {
 }
 
 // doubleOwners tells, of what has two owners, which of them had it first.
-func (f *failure) doubleOwners() (list []cause) {
+func doubleOwners(f *failure) (list []cause) {
 	first := map[[2]string]history.Row{}
 	for _, row := range f.after.Rows {
 		key := [2]string{row.Kind, row.Key}
@@ -167,7 +167,7 @@ func (f *failure) doubleOwners() (list []cause) {
 }
 
 // staleAddresses finds the records of addresses that outlive their workloads.
-func (f *failure) staleAddresses() []cause {
+func staleAddresses(f *failure) []cause {
 	var stale []string
 	var host string
 	for _, row := range f.after.Rows {

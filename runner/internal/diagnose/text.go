@@ -15,7 +15,7 @@ func Evidence(h *history.History) map[string]string {
 	f := open(h, len(h.Steps)-1)
 	files := map[string]string{
 		"state-before.txt": stateText(f.before), "state-after.txt": stateText(f.after),
-		"changes.txt": f.changesText(), "traces.txt": f.tracesText(),
+		"changes.txt": changesText(f), "traces.txt": tracesText(f),
 	}
 	maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
 	return files
@@ -97,12 +97,12 @@ func (t *text) stack(s history.Stack) {
 }
 
 // changesText lists every difference from the baseline, and then the flows in full.
-func (f *failure) changesText() string {
+func changesText(f *failure) string {
 	if len(f.before.Hosts) == 0 || len(f.after.Hosts) == 0 {
 		return ""
 	}
 	var t text
-	for _, c := range f.changes() {
+	for _, c := range changeCauses(f) {
 		t.line(0, "%s", c.Text)
 	}
 	for _, host := range f.after.Hosts {
@@ -125,7 +125,7 @@ func (f *failure) changesText() string {
 	return cmp.Or(t.String(), "nothing differs from the baseline\n")
 }
 
-func (f *failure) tracesText() string {
+func tracesText(f *failure) string {
 	var t text
 	for _, trace := range f.examination.Traces {
 		t.line(0, "%s: %s", f.describe(trace), trace.Ending)
