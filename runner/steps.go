@@ -183,7 +183,7 @@ type (
 
 // The steps that time others.
 type (
-	// Wait lets time pass while a fault is held.
+	// Wait lets time pass while a fault is active.
 	Wait = steps.Wait
 	// Heal ends the faults that are active: all, or those of some hosts.
 	Heal = steps.Heal

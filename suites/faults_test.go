@@ -213,7 +213,7 @@ groups:
 func TestAFaultWithNothingToActOnIsAnError(t *testing.T) {
 	t.Parallel()
 	cases := map[string]string{
-		"heal":                                        "no fault is held",
+		"heal":                                        "no fault is active",
 		"resume":                                      "is not paused",
 		"start":                                       "is running already",
 		"power-on":                                    "is on already",

@@ -22,11 +22,11 @@ type fault struct {
 // round is faults that overlap. It ends with all of them healed, and the network judged.
 type round struct {
 	faults []fault
-	// dwell is how long the held ones stay after the last has begun.
+	// dwell is how long the lasting ones stay after the last has begun.
 	dwell time.Duration
 }
 
-// leastDwell gives the implementation the time to feel a held fault.
+// leastDwell gives the implementation the time to feel a lasting fault.
 const leastDwell = 300 * time.Millisecond
 
 func (r round) has(t steps.Trait) bool {
@@ -73,7 +73,7 @@ func (s sequence) compile() (rounds [][]steps.Step, ok bool) {
 				list = append(list, steps.Wait{For: f.delay})
 			}
 			list = append(list, f.move.Steps(at)...)
-			at.Hindered = at.Hindered || f.move.Is(steps.Held)
+			at.Hindered = at.Hindered || f.move.Is(steps.Lasting)
 		}
 		if len(r.faults) == 0 || !m.heal() {
 			return nil, false
@@ -84,7 +84,7 @@ func (s sequence) compile() (rounds [][]steps.Step, ok bool) {
 }
 
 func (r round) ending() (list []steps.Step) {
-	if r.has(steps.Held) {
+	if r.has(steps.Lasting) {
 		list = append(list, steps.Wait{For: max(r.dwell, leastDwell)}, steps.Heal{})
 	}
 	var packets steps.Step = steps.Converge{}

@@ -102,7 +102,7 @@ func (s *Space) systematicSequences(random *rand.Rand) []sequence {
 			if slices.Contains(k.Aims, selector.Nodes) && slices.Contains(event.Aims, selector.Nodes) {
 				first.on, second.on = selector.Nodes, selector.Nodes
 			}
-			if k.Is(steps.Held) { // the blindness must have been noticed
+			if k.Is(steps.Lasting) { // the blindness must have been noticed
 				second.delay = long
 			}
 			pairs = append(pairs, round{[]fault{first, second}, long})
@@ -157,7 +157,7 @@ func (s *Space) randomSequence(random *rand.Rand) sequence {
 	for !c.closed().legitimate() {
 		c = s.empty(s.randomLab(random))
 	}
-	holding := slices.DeleteFunc(slices.Clone(s.moves), func(k *steps.Move) bool { return !k.Is(steps.Held | steps.Blinding) })
+	holding := slices.DeleteFunc(slices.Clone(s.moves), func(k *steps.Move) bool { return !k.Is(steps.Lasting | steps.Blinding) })
 	unit := s.settle()
 	for range 1 + random.IntN(roundsPerLab) {
 		r := round{dwell: pick(random, 0, unit, 2*unit, 2*unit, 6*unit)}

@@ -13,7 +13,7 @@ func init() {
 	define("The host and its files",
 		eachHost[DeleteFile]("delete-file", "deletes the files or folders that match an absolute pattern"),
 		eachHost[TruncateFile]("truncate-file", "cuts them to `size` bytes (0); a negative size is how many go"),
-		eachHost[FillDisk]("fill-disk", "leaves no room in `/etc`, `/var` and `/opt`; held"),
+		eachHost[FillDisk]("fill-disk", "leaves no room in `/etc`, `/var` and `/opt`; lasting"),
 	)
 	explores(diskMoves)
 }
@@ -96,7 +96,7 @@ func (s FillDisk) on(l *Lab, h *topology.Host) error {
 
 func diskMoves(*fixtures.Implementation) []*Move {
 	return []*Move{
-		{Name: "fill-disk", Aims: oneNode, Needs: Machine, Spends: partDisk, Traits: Held | Gentle,
+		{Name: "fill-disk", Aims: oneNode, Needs: Machine, Spends: partDisk, Traits: Lasting | Gentle,
 			Steps: one(func(on selector.Hosts) FillDisk { return FillDisk{On: on} })},
 	}
 }

@@ -12,12 +12,12 @@ import (
 
 func init() {
 	define("Workloads",
-		eachHost[StopDocker]("stop-docker", "stops the node's [container engine](docker.md), and holds it down. Its workloads end, and the implementation is not told"),
+		eachHost[StopDocker]("stop-docker", "stops the node's [container engine](docker.md), and keeps it down. Its workloads end, and the implementation is not told"),
 		eachHost[StartDocker]("start-docker", "starts it. Each workload that ended with it is detached, and attached again in a new container"),
 	)
 }
 
-// StopDocker stops a node's container engine, and holds it down until StartDocker or Heal. Its
+// StopDocker stops a node's container engine, and keeps it down until StartDocker or Heal. Its
 // workloads end with it, and the implementation is not told. It needs --runtime docker.
 type StopDocker struct {
 	On selector.Hosts `yaml:"on,omitempty"`

@@ -14,7 +14,7 @@ import (
 func init() {
 	define("The host and its files",
 		eachHost[Flush]("flush", "empties `routes`, `firewall`, `neighbours` or `conntrack`"),
-		eachHost[Command]("command", "runs a shell script with the manifest's [variables](manifest.md#variables), for at most 30s. It must fail if it did nothing. With the script `undo`, it is held"),
+		eachHost[Command]("command", "runs a shell script with the manifest's [variables](manifest.md#variables), for at most 30s. It must fail if it did nothing. With the script `undo`, it is lasting"),
 	)
 	explores(tableMoves)
 }

@@ -31,8 +31,8 @@ type Trait uint8
 
 // The traits.
 const (
-	// Held lasts until its round is healed.
-	Held Trait = 1 << iota
+	// Lasting stays until its round is healed.
+	Lasting Trait = 1 << iota
 	// Gentle leaves forwarding alone, so that no packet may be lost.
 	Gentle
 	// Once cannot be done twice in a lab.
@@ -64,8 +64,9 @@ const (
 	partCalm
 	partMembership
 
-	// Machine is every part of a node, and Forwarding those that its packets need.
-	Machine    = partControl - 1
+	// Machine is every part of a node.
+	Machine = partControl - 1
+	// Forwarding is the parts that its packets need.
 	Forwarding = partOVS | partFlows | partLinks | partUnderlay
 	// reachable is what an agent needs to get ready.
 	reachable = partAgent | partOVS | partDisk | partManagement | partControl

@@ -21,7 +21,7 @@ func init() {
 		eachHost[Flap]("flap", "takes the carrier away and gives it back, for 200ms each by default"),
 		eachHost[ShrinkMTU]("shrink-mtu", "drops larger packets silently"),
 		eachHost[Delay]("delay", "holds back the packets to the host. It needs netem"),
-		eachHost[DropConnections]("drop-connections", "drops its open management connections silently and for good; new ones work. It is not held, and is skipped if the host keeps none open"),
+		eachHost[DropConnections]("drop-connections", "drops its open management connections silently and for good; new ones work. It is over at once, and is skipped if the host keeps none open"),
 	)
 	explores(networkMoves)
 }
@@ -256,13 +256,13 @@ func (s Delay) on(l *Lab, h *topology.Host) error {
 func networkMoves(*fixtures.Implementation) []*Move {
 	const m = Management
 	talking := []*Move{
-		{Name: "cut-management", Traits: Held | Blinding,
+		{Name: "cut-management", Traits: Lasting | Blinding,
 			Steps: one(func(on selector.Hosts) Blackhole { return Blackhole{On: on, Network: m} })},
-		{Name: "cut-management-inwards", Traits: Held,
+		{Name: "cut-management-inwards", Traits: Lasting,
 			Steps: one(func(on selector.Hosts) Blackhole { return Blackhole{On: on, Network: m, Direction: In} })},
-		{Name: "refuse-management", Traits: Held,
+		{Name: "refuse-management", Traits: Lasting,
 			Steps: one(func(on selector.Hosts) Refuse { return Refuse{On: on, Network: m} })},
-		{Name: "flap-management", Traits: Held,
+		{Name: "flap-management", Traits: Lasting,
 			Steps: one(func(on selector.Hosts) Flap { return Flap{On: on, Network: m} })},
 		{Name: "drop-connections", Traits: Blinding,
 			Steps: one(func(on selector.Hosts) DropConnections { return DropConnections{On: on} })},
@@ -276,7 +276,7 @@ func networkMoves(*fixtures.Implementation) []*Move {
 		{Name: "lose-packets", Steps: one(func(on selector.Hosts) LosePackets { return LosePackets{On: on, Percent: 50} })},
 	}
 	for _, k := range carrying {
-		k.Aims, k.Needs, k.Spends, k.Traits, k.Change = oneNode, partUnderlay|partOVS|partFlows|partLinks, partUnderlay, Held, Sketch.Connected
+		k.Aims, k.Needs, k.Spends, k.Traits, k.Change = oneNode, partUnderlay|partOVS|partFlows|partLinks, partUnderlay, Lasting, Sketch.Connected
 	}
 	return append(talking, carrying...)
 }

@@ -232,9 +232,9 @@ func switchMoves(*fixtures.Implementation) []*Move {
 		moves = append(moves,
 			&Move{Name: "kill-" + string(daemon), Needs: partOVS | partDisk, Spends: partFlows, Traits: Basic,
 				Steps: one(func(on selector.Hosts) Kill { return Kill{On: on, Service: daemon} })},
-			&Move{Name: "stop-" + string(daemon), Needs: partOVS | partDisk, Spends: partOVS | partFlows | partDisk, Traits: Held,
+			&Move{Name: "stop-" + string(daemon), Needs: partOVS | partDisk, Spends: partOVS | partFlows | partDisk, Traits: Lasting,
 				Steps: one(func(on selector.Hosts) Stop { return Stop{On: on, Service: daemon} })},
-			&Move{Name: "pause-" + string(daemon), Needs: partOVS, Spends: partOVS, Traits: Held,
+			&Move{Name: "pause-" + string(daemon), Needs: partOVS, Spends: partOVS, Traits: Lasting,
 				Steps: one(func(on selector.Hosts) Pause { return Pause{On: on, Service: daemon} })},
 		)
 	}

@@ -19,7 +19,7 @@ import (
 
 func init() {
 	define("Nodes",
-		eachHost[PowerOff]("power-off", "pulls the plug; held, also until `power-on`. Kernel state and `/run` go, the disk stays, nothing is detached"),
+		eachHost[PowerOff]("power-off", "pulls the plug; lasting, also until `power-on`. Kernel state and `/run` go, the disk stays, nothing is detached"),
 		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died"),
 		eachHost[Reboot]("reboot", "`power-off`, and `power-on` after `for`"),
 	)
@@ -72,7 +72,7 @@ func (s Reboot) on(l *Lab, h *topology.Host) error {
 	}, nil)
 }
 
-// PowerOff pulls a host's plug, and holds it off until PowerOn or Heal. Its processes, workloads,
+// PowerOff pulls a host's plug, and keeps it off until PowerOn or Heal. Its processes, workloads,
 // kernel state and /run go, its disk stays, and nothing is detached. The paths of its workloads end.
 type PowerOff struct {
 	On selector.Hosts `yaml:"on,omitempty"`
@@ -202,7 +202,7 @@ func powerMoves(*fixtures.Implementation) []*Move {
 			Steps: one(func(on selector.Hosts) Reboot { return Reboot{On: on} })},
 		{Name: "reboot-with-new-ip", Aims: oneNode, Wants: anAgent, Needs: Machine | partControl, Spends: Machine,
 			Steps: one(func(on selector.Hosts) Reboot { return Reboot{On: on, IP: NewIP} })},
-		{Name: "power-off", Aims: oneNode, Needs: Machine, Spends: Machine, Traits: Held,
+		{Name: "power-off", Aims: oneNode, Needs: Machine, Spends: Machine, Traits: Lasting,
 			Steps: one(func(on selector.Hosts) PowerOff { return PowerOff{On: on} })},
 		{Name: "reboot-control", Needs: partControl, Spends: partCalm, Traits: Gentle, Steps: always(Reboot{On: selector.Control})},
 	}

@@ -16,11 +16,11 @@ import (
 
 func init() {
 	define("Services",
-		eachHost[Stop]("stop", "stops it as an init system would; held, also until `start`"),
+		eachHost[Stop]("stop", "stops it as an init system would; lasting, also until `start`"),
 		eachHost[Start]("start", "starts it and, without `no-wait`, waits until it is ready. `options` are the implementation's, and hold on that host from then on"),
 		eachHost[Restart]("restart", "`stop` and `start`. With a path option, `root` or `image`, it is an upgrade"),
-		eachHost[Kill]("kill", "sends SIGKILL. Its restart policy brings it back, unless `keep-down` or `for` holds it"),
-		eachHost[Pause]("pause", "freezes it; held, also until `resume`"),
+		eachHost[Kill]("kill", "sends SIGKILL. Its restart policy brings it back, unless `keep-down` or `for` makes it lasting"),
+		eachHost[Pause]("pause", "freezes it; lasting, also until `resume`"),
 		eachHost[Resume]("resume", "lets it go on"),
 	)
 	explores(agentMoves)
@@ -255,11 +255,11 @@ func agentMoves(*fixtures.Implementation) []*Move {
 			Steps: func(at Scene) []Step { return []Step{Restart{On: at.On, NoWait: at.Hindered}} }},
 		{Name: "kill-agent", Aims: anyNode, Needs: reachable, Spends: partAgent, Traits: Gentle | Basic,
 			Steps: one(func(on selector.Hosts) Kill { return Kill{On: on} })},
-		{Name: "stop-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Held | Gentle,
+		{Name: "stop-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Lasting | Gentle,
 			Steps: one(func(on selector.Hosts) Stop { return Stop{On: on} })},
-		{Name: "kill-and-hold-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Held | Gentle,
+		{Name: "kill-and-hold-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Lasting | Gentle,
 			Steps: one(func(on selector.Hosts) Kill { return Kill{On: on, KeepDown: true} })},
-		{Name: "pause-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Held | Gentle | Blinding,
+		{Name: "pause-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Lasting | Gentle | Blinding,
 			Steps: one(func(on selector.Hosts) Pause { return Pause{On: on} })},
 	}
 }
@@ -279,8 +279,8 @@ func controlMoves(impl *fixtures.Implementation) (moves []*Move) {
 			moves = append(moves,
 				&Move{Name: "restart-" + name, Needs: partControl, Spends: partCalm, Traits: Gentle | Blinding, Steps: always(Restart{On: on, Service: service})},
 				&Move{Name: "kill-" + name, Needs: partControl, Spends: partCalm, Traits: Gentle, Steps: always(Kill{On: on, Service: service})},
-				&Move{Name: "stop-" + name, Needs: partControl, Spends: partControl | partCalm, Traits: Held | Gentle, Steps: always(Stop{On: on, Service: service})},
-				&Move{Name: "pause-" + name, Needs: partControl, Spends: partControl | partCalm, Traits: Held | Gentle | Blinding, Steps: always(Pause{On: on, Service: service})},
+				&Move{Name: "stop-" + name, Needs: partControl, Spends: partControl | partCalm, Traits: Lasting | Gentle, Steps: always(Stop{On: on, Service: service})},
+				&Move{Name: "pause-" + name, Needs: partControl, Spends: partControl | partCalm, Traits: Lasting | Gentle | Blinding, Steps: always(Pause{On: on, Service: service})},
 			)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 func init() {
 	define("Timing",
 		allHosts[Wait]("wait", "lets time pass, on the clock"),
-		allHosts[Heal]("heal", "ends all held faults, or those of some hosts, the latest first"),
+		allHosts[Heal]("heal", "ends all active faults, or those of some hosts, the latest first"),
 		allHosts[Together]("together", "carries out from 2 to 100 faults at once, or each `stagger` after the one before"),
 	)
 }
@@ -54,7 +54,7 @@ func (s Heal) run(l *Lab, hosts []*topology.Host) error {
 		return l.faults.get(f).unasked || s.On != "" && !slices.Contains(ids(hosts), f.Host)
 	})
 	if len(faults) == 0 {
-		return errors.New("no fault is held")
+		return errors.New("no fault is active")
 	}
 	return l.heal(faults)
 }

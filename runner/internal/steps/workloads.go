@@ -259,7 +259,7 @@ var NewWorkload = &Move{
 }
 
 func workloadMoves(*fixtures.Implementation) []*Move {
-	// Only a single addition or removal is put off until a held fault has ended.
+	// Only a single addition or removal is put off until an active fault has ended.
 	const unhindered = Machine&^(partFlows|partUnderlay) | partControl
 	moves := []*Move{
 		{Name: "remove-workload", Needs: partWorkloads | partLinks, Change: Sketch.RemoveWorkload,
