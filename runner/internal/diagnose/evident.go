@@ -14,7 +14,7 @@ var (
 )
 
 // evident names the cause of a failure in which no packet has a part, so that there is nothing to trace.
-func (f *failure) evident() []cause {
+func evident(f *failure) []cause {
 	switch reason := f.finding.Reason; f.finding.Invariant {
 	case history.Match:
 		if parts := leftBehind.FindStringSubmatch(reason); parts != nil {

@@ -20,7 +20,7 @@ func roundsBefore(h *history.History, step int) []history.Check {
 // noleak judges the end of a round, if that can be compared with the one before.
 func noleak(h *history.History, c history.Check, f Finding) Finding {
 	if len(c.Excused) > 0 {
-		return f.with(reports.Error, "a fault is held at the end of a round of noleak; heal it first")
+		return f.with(reports.Error, "a fault is active at the end of a round of noleak; heal it first")
 	}
 	if rounds, s := roundsBefore(h, c.Step), readingOf(h, c); len(rounds) > 0 && s != nil {
 		last := rounds[len(rounds)-1]

@@ -91,7 +91,7 @@ func lastAction(h *history.History, at time.Duration) history.Step {
 	return h.Steps[0]
 }
 
-// hindered reports whether a fault was held in a host's way when the first check after a moment, or else the last, was made.
+// hindered reports whether a fault was active in a host's way when the first check after a moment, or else the last, was made.
 func hindered(h *history.History, host string, at time.Duration) bool {
 	next := slices.IndexFunc(h.Checks, func(c history.Check) bool { return c.End >= at })
 	if next < 0 {

@@ -20,7 +20,7 @@ func init() {
 		eachHost[ChangeAddress]("change-address", "replaces a link's address, by default with an unused one. On `{uplink}` it also restarts the agent"),
 		eachHost[ChangeMAC]("change-mac", "replaces its MAC address, likewise"),
 		eachHost[ChangeMTU]("change-mtu", "replaces its MTU"),
-		eachHost[LinkDown]("link-down", "sets it down, which drops its routes, and up again after `for`. Without `for`, only `{uplink}` is held; any other is left to the implementation"),
+		eachHost[LinkDown]("link-down", "sets it down, which drops its routes, and up again after `for`. Without `for`, only `{uplink}` is lasting; any other is left to the implementation"),
 		eachHost[DeleteLink]("delete-link", "deletes it"),
 		eachHost[RecreateLink]("recreate-link", "deletes it and creates it again, bare. Only the uplink gets its address back"),
 	)

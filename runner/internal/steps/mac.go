@@ -33,7 +33,7 @@ func addWithMAC(l *Lab, order operator.Order, text string) error {
 	case err != nil:
 		return err
 	case w == nil:
-		return errors.New("a held fault has put the workload off, so it cannot announce its MAC; heal first")
+		return errors.New("an active fault has put the workload off, so it cannot announce its MAC; heal first")
 	case !slices.Equal(w.MAC, order.MAC):
 		return fmt.Errorf("%s asked for %s and has %s", w.Name, order.MAC, w.MAC)
 	}

@@ -31,8 +31,8 @@ type Trait uint8
 
 // The traits.
 const (
-	// Held lasts until its round is healed.
-	Held Trait = 1 << iota
+	// Lasting stays until its round is healed.
+	Lasting Trait = 1 << iota
 	// Gentle leaves forwarding alone, so that no packet may be lost.
 	Gentle
 	// Once cannot be done twice in a lab.
