@@ -108,12 +108,3 @@ func (h *Host) unixConnections() (list []Connection, err error) {
 	}
 	return list, err
 }
-
-// Sockets lists the inodes of the sockets that the service's processes have open.
-func (s *Service) Sockets() []uint32 {
-	p, err := s.running()
-	if err != nil {
-		return nil
-	}
-	return p.Sockets()
-}

@@ -145,7 +145,7 @@ func (o *OVS) restoreUnderlay(ctx context.Context) error {
 	}
 	if err := errors.Join(err, h.bringUp(ovs.UnderlayBridge, netip.PrefixFrom(h.UnderlayIP, 16))); err != nil {
 		return &ProgramError{
-			Host: h.ID, Program: "ovs-vswitchd", Lab: true, Log: o.Switch.lastLines(),
+			Host: h.ID, Program: "ovs-vswitchd", Lab: true, Log: o.Switch.Processes().program.tail(),
 			Problem: "has no userspace datapath, which needs access to /dev/net/tun: " + err.Error(),
 		}
 	}
@@ -182,10 +182,4 @@ func (s *Service) responsive() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.ready && !s.paused
-}
-
-func (s *Service) lastLines() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.current.tail()
 }

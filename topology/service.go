@@ -39,6 +39,11 @@ type ServiceConfig struct {
 	stopsItsChildren bool
 }
 
+// OfTheLab reports whether it is OVS or the container engine, and so no program of the implementation's.
+func (c ServiceConfig) OfTheLab() bool {
+	return slices.Contains([]string{RoleDatabase, RoleSwitch, roleDocker}, c.Role)
+}
+
 // ServiceEvent is a change in the life of a service. What is one of started, respawned, ready,
 // exited, stopped, gave-up, paused and resumed.
 type ServiceEvent struct {
@@ -221,7 +226,7 @@ func (s *Service) giveUp(why error) {
 func (s *Service) programError(problem string) *ProgramError {
 	return &ProgramError{
 		Host: s.host.ID, Program: s.config.Name, Problem: problem, Log: s.current.tail(),
-		Lab: slices.Contains([]string{RoleDatabase, RoleSwitch, roleDocker}, s.config.Role) || !s.alive && notFound(s.current.Status),
+		Lab: s.config.OfTheLab() || !s.alive && notFound(s.current.Status),
 	}
 }
 

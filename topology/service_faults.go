@@ -39,6 +39,22 @@ func (s *Service) Kill(ctx context.Context) error {
 	return s.WaitEnded(ctx, p.PID)
 }
 
+// KillLargest kills the process of the service that has the most memory, and names it once it is dead.
+func (s *Service) KillLargest(ctx context.Context) (string, error) {
+	p, err := s.running()
+	if err != nil {
+		return "", err
+	}
+	name, first, ended := p.KillLargest()
+	switch {
+	case ended == nil:
+		return "", fmt.Errorf("%s has ended by itself", s)
+	case first:
+		return name, s.WaitEnded(ctx, p.PID)
+	}
+	return name, poll(ctx, ended)
+}
+
 // WaitEnded waits until the service's process is no longer the one with the given id.
 func (s *Service) WaitEnded(ctx context.Context, pid int) error {
 	if !s.await(ctx, func() bool { return !s.alive || s.current.PID != pid }) {

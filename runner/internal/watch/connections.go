@@ -82,7 +82,7 @@ func ownersOn(h *topology.Host) map[uint32]string {
 	owners := map[uint32]string{}
 	for _, service := range h.Services() {
 		if config := service.Config(); config.Role != "dockerd" {
-			for _, id := range service.Sockets() {
+			for _, id := range service.Processes().Sockets() {
 				owners[id] = config.Name
 			}
 		}

@@ -36,7 +36,7 @@ func (w *Watcher) Rest() {
 	var suspects []*suspect
 	for _, h := range w.driver.Lab.Hosts() {
 		for _, service := range h.Services() {
-			if !service.OfTheLab() && !slices.Contains(c.Excused, h.ID) {
+			if !service.Config().OfTheLab() && !slices.Contains(c.Excused, h.ID) {
 				suspects = append(suspects, &suspect{service: service})
 			}
 		}
@@ -44,7 +44,7 @@ func (w *Watcher) Rest() {
 	for round := 0; len(suspects) > 0 && (round < recentLooks || w.record.Now() < from+max(c.Bound, leastSpin)); round++ {
 		time.Sleep(time.Duration(min(round, 10)) * time.Millisecond)
 		suspects = slices.DeleteFunc(suspects, func(s *suspect) bool {
-			busy, used := s.service.Load()
+			busy, used := s.service.Processes().Load()
 			if round == 0 {
 				s.first = used
 			}
