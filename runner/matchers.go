@@ -71,10 +71,22 @@ func HaveUniqueOwners(ctx context.Context, with ...Option) types.GomegaMatcher {
 }
 
 // MatchControlPlane succeeds if the nodes' state agrees with the control plane's, and nothing stale is
-// left. On an implementation that lists no state it is left out, and the reports say so; a scenario that rests on it says
-// so with the need "state".
+// left. On an implementation that lists no state it only looks for what is stale, and the reports say so; a scenario
+// that rests on the rest says so with the need "state".
 func MatchControlPlane(ctx context.Context, with ...Option) types.GomegaMatcher {
 	return &check{ctx: ctx, step: steps.Match{Within: gather(with).within, IfListed: true}}
+}
+
+// PassCheck succeeds if a shell script does on each of some hosts, within the bound. It is repeated
+// until then, and must change nothing.
+func PassCheck(ctx context.Context, on Hosts, script string, with ...Option) types.GomegaMatcher {
+	return &check{ctx: ctx, step: steps.Check{On: on, Run: script, Within: gather(with).within}}
+}
+
+// NotLeak ends a round of work. From the third round on, it succeeds unless the same work keeps
+// leaving more behind.
+func NotLeak(ctx context.Context, with ...Option) types.GomegaMatcher {
+	return &check{ctx: ctx, step: steps.NoLeak{Within: gather(with).within}}
 }
 
 // check is a matcher that asks the judge.

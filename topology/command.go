@@ -87,7 +87,7 @@ func (h *Host) Run(ctx context.Context, command Command) ([]byte, error) {
 		return nil, err
 	}
 	defer p.Release()
-	defer h.checkRoom()
+	defer h.Disk.checkRoom()
 	failure := &ProgramError{Host: h.ID, Program: cmp.Or(command.Name, command.Argv[0])}
 	select {
 	case <-p.Done:
@@ -164,6 +164,7 @@ func (h *Host) spawn(command Command, stdout *bytes.Buffer, onLine func([]byte))
 	line := func(text []byte) {
 		p.mu.Lock()
 		p.last = append(p.last[max(0, len(p.last)-tailLines+1):], string(text))
+		p.dying.read(p.last[len(p.last)-1])
 		p.mu.Unlock()
 		log(text)
 		if onLine != nil {

@@ -99,6 +99,11 @@ func newTimeline(h *history.History, run *result.Run) *timeline {
 	if run.Invariant == history.Intact && len(h.Flaws) > 0 {
 		t.Moment = ms(h.Flaws[len(h.Flaws)-1].At)
 	}
+	for _, event := range h.Services {
+		if run.Invariant == history.Survive && event.What == history.Exited {
+			t.Moment = ms(event.At + time.Millisecond)
+		}
+	}
 	if t.Moment == 0 {
 		t.Moment = t.worstMoment()
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // onlyKind says what it means that the paths of one kind are broken and no others, where no trace can follow them.
-func (f *failure) onlyKind() []cause {
+func onlyKind(f *failure) []cause {
 	broken := f.finding.Broken
 	if len(broken) == 0 || f.finding.Invariant != history.Converge {
 		return nil

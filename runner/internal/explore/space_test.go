@@ -95,7 +95,7 @@ func checkLegitimate(t *rapid.T, s *Space, c Case) {
 			held--
 		case steps.Heal:
 			if held == 0 {
-				t.Fatalf("%s heals at step %d, where nothing is held", p.ID, i)
+				t.Fatalf("%s heals at step %d, where no fault is active", p.ID, i)
 			}
 			held = 0
 		case steps.Converge, steps.Hitless:

@@ -17,6 +17,9 @@ func (j *Judge) incomplete() string {
 	case h.End.Aborted != "":
 		return h.End.Aborted
 	}
+	if rounds := len(roundsBefore(h, len(h.Steps))); 0 < rounds && rounds < LeastRounds {
+		return fmt.Sprintf("noleak compares at least %d rounds, and got %d", LeastRounds, rounds)
+	}
 	for _, f := range j.findings {
 		if f.Invariant == history.Converge && f.up > 0 {
 			seenUp = f.Step
@@ -72,8 +75,10 @@ func (j *Judge) Fill(run *reports.Run) Finding {
 			Step: c.Step, Invariant: c.Invariant, Baseline: c.Baseline, After: c.Cause,
 			Verdict: f.Verdict, Reason: f.Reason, Times: f.Times, Paths: f.Paths,
 		})
-		if line := fmt.Sprintf("%s, because %s", c.Invariant, c.LeftOut); c.LeftOut != "" && !slices.Contains(run.LeftOut, line) {
-			run.LeftOut = append(run.LeftOut, line)
+		for _, line := range leftOut(c) {
+			if !slices.Contains(run.LeftOut, line) {
+				run.LeftOut = append(run.LeftOut, line)
+			}
 		}
 		if f.note != "" && !slices.Contains(run.Notes, f.note) {
 			run.Notes = append(run.Notes, f.note)

@@ -49,6 +49,7 @@ func services(h *history.History, c history.Check, f Finding) (ready time.Durati
 		switch {
 		case event.What != history.Ready && slices.Contains(c.Excused, event.Host):
 		case event.What == history.GaveUp:
+			f.Invariant = history.Survive
 			return 0, f.with(verdict, "after %q, %s", c.Cause, event.Detail)
 		case event.What == history.Ready:
 			ready = max(ready, event.At)
@@ -69,4 +70,9 @@ func reconnections(c history.Check) (last time.Duration, away string) {
 		}
 	}
 	return last, away
+}
+
+// Overdue reports whether a deadline has passed by now, even with the time that the machine has withheld since a moment.
+func Overdue(h *history.History, since, deadline, now time.Duration) bool {
+	return now > deadline+min(withheld(h, since, now), 8*(deadline-since))
 }

@@ -13,7 +13,7 @@ func init() {
 	define("The host and its files",
 		eachHost[DeleteFile]("delete-file", "deletes the files or folders that match an absolute pattern"),
 		eachHost[TruncateFile]("truncate-file", "cuts them to `size` bytes (0); a negative size is how many go"),
-		eachHost[FillDisk]("fill-disk", "leaves no room in `/etc`, `/var` and `/opt`; held"),
+		eachHost[FillDisk]("fill-disk", "leaves no room in `/etc`, `/var` and `/opt`; lasting"),
 	)
 	explores(diskMoves)
 }
@@ -30,7 +30,7 @@ func (s DeleteFile) about() About { return fault(s.On, "disk", "delete "+s.Path+
 func (s DeleteFile) validate() error { return validPattern("path", s.Path) }
 
 func (s DeleteFile) on(l *Lab, h *topology.Host) error {
-	deleted, err := h.DeleteFiles(s.Path)
+	deleted, err := h.Disk.DeleteFiles(s.Path)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (s TruncateFile) about() About { return fault(s.On, "disk", "truncate "+s.P
 func (s TruncateFile) validate() error { return validPattern("path", s.Path) }
 
 func (s TruncateFile) on(l *Lab, h *topology.Host) error {
-	shorter, err := h.TruncateFiles(s.Path, int64(s.Size))
+	shorter, err := h.Disk.TruncateFiles(s.Path, int64(s.Size))
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (s FillDisk) about() About {
 func (s FillDisk) on(l *Lab, h *topology.Host) error {
 	var free func() error
 	return l.inject(faultOf(s, h), func() (err error) {
-		if free, err = h.FillDisk(); err == nil {
+		if free, err = h.Disk.Fill(); err == nil {
 			l.Record.Acted()
 			l.Record.Saw("a write on %s found no space left", h.ID)
 		}
@@ -96,7 +96,7 @@ func (s FillDisk) on(l *Lab, h *topology.Host) error {
 
 func diskMoves(*fixtures.Implementation) []*Move {
 	return []*Move{
-		{Name: "fill-disk", Aims: oneNode, Needs: Machine, Spends: partDisk, Traits: Held | Gentle,
+		{Name: "fill-disk", Aims: oneNode, Needs: Machine, Spends: partDisk, Traits: Lasting | Gentle,
 			Steps: one(func(on selector.Hosts) FillDisk { return FillDisk{On: on} })},
 	}
 }

@@ -3,9 +3,11 @@ package steps
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/blame"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/topology"
@@ -13,8 +15,8 @@ import (
 
 func init() {
 	define("The host and its files",
-		eachHost[Flush]("flush", "empties `routes`, `firewall`, `neighbours` or `conntrack`"),
-		eachHost[Command]("command", "runs a shell script with the manifest's [variables](manifest.md#variables), for at most 30s. It must fail if it did nothing. With the script `undo`, it is held"),
+		eachHost[Flush]("flush", "empties `routes`, routing `rules`, `firewall`, `neighbours` or `conntrack`"),
+		eachHost[Command]("command", "runs a shell script with the manifest's [variables](manifest.md#variables), for at most 30s. It must fail if it did nothing. With the script `undo`, it is lasting"),
 	)
 	explores(tableMoves)
 }
@@ -25,6 +27,7 @@ type Table string
 // The tables.
 const (
 	Routes     Table = "routes"
+	Rules      Table = "rules"
 	Firewall   Table = "firewall"
 	Neighbours Table = "neighbours"
 	Conntrack  Table = "conntrack"
@@ -33,9 +36,9 @@ const (
 // Flush empties a table of a host's kernel. If it is empty already, that is an error.
 type Flush struct {
 	On selector.Hosts `yaml:"on,omitempty"`
-	// Table is routes (all but those of the lab's two networks), firewall (nftables, and so iptables-nft),
-	// neighbours (permanent entries too) or conntrack (the kernel's, and that of OVS).
-	Table Table `yaml:"table,required,shorthand" enum:"routes,firewall,neighbours,conntrack"`
+	// Table is routes (all but those of the lab's two networks), rules (routing rules, but for the kernel's three),
+	// firewall (nftables, and so iptables-nft), neighbours (permanent entries too) or conntrack (the kernel's, and that of OVS).
+	Table Table `yaml:"table,required,shorthand" enum:"routes,rules,firewall,neighbours,conntrack"`
 }
 
 func (s Flush) about() About { return fault(s.On, "host", "flush the "+string(s.Table)+" of {on}") }
@@ -48,6 +51,7 @@ func (s Flush) on(l *Lab, h *topology.Host) error {
 		flush func() (int, error)
 	}{
 		Routes: {l.Usage.Routes, h.FlushRoutes}, Firewall: {l.Usage.Firewall, h.FlushFirewall}, Neighbours: {l.Usage.Neighbours, h.FlushNeighbours},
+		Rules:     {l.Usage.Rules, h.FlushRules},
 		Conntrack: {l.Usage.Conntrack, func() (int, error) { return h.FlushConntrack(ctx) }},
 	}[s.Table]
 	if err := table.used(h); err != nil {
@@ -70,7 +74,7 @@ func (s Flush) on(l *Lab, h *topology.Host) error {
 type Command struct {
 	On selector.Hosts `yaml:"on,omitempty"`
 	// Run is the script.
-	Run string `yaml:"run,required"`
+	Run string `yaml:"run,required,shorthand"`
 	// Undo is a script that ends the fault. With it the fault is active until Heal.
 	Undo string `yaml:"undo,omitempty"`
 	// For is how long after Run to run Undo.
@@ -97,6 +101,7 @@ func (s Command) validate() error {
 func (s Command) on(l *Lab, h *topology.Host) error {
 	script := func(text string) func() error {
 		return func() error {
+			l.Record.Amend(func(step *history.Step) { step.Scripts = append(slices.Clip(step.Scripts), text) })
 			if _, err := l.Driver.Script(context.Background(), h, text, s.Timeout); err != nil {
 				return blame.Harness(err)
 			}
