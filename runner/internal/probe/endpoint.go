@@ -80,11 +80,11 @@ func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.watch(e.icmp, unix.EPOLLIN, func() { p.readICMP(e) })
+	p.sockets.watch(e.icmp, unix.EPOLLIN, func() { p.receiver.readICMP(e) })
 	if !config.EchoOnly {
-		p.watch(e.udp, unix.EPOLLIN, func() { p.readUDP(e, e.udp) })
-		p.watch(e.flow, unix.EPOLLIN, func() { p.readUDP(e, e.flow) })
-		p.watch(e.listener, unix.EPOLLIN, func() { p.accept(e) })
+		p.sockets.watch(e.udp, unix.EPOLLIN, func() { p.receiver.readUDP(e, e.udp) })
+		p.sockets.watch(e.flow, unix.EPOLLIN, func() { p.receiver.readUDP(e, e.flow) })
+		p.sockets.watch(e.listener, unix.EPOLLIN, func() { p.receiver.accept(e) })
 	}
 	e.index, p.endpoints = len(p.endpoints), append(p.endpoints, e)
 	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.to.address.Addr == e.address.Addr })
@@ -170,9 +170,9 @@ func (p *Prober) RemoveEndpoint(index int) {
 			continue
 		}
 		for _, sent := range t.flight {
-			p.hangUp(t, sent)
+			p.sockets.hangUp(t, sent)
 		}
-		p.release(t.held)
+		p.sockets.release(t.held)
 		t.flight, t.held, t.Closed = nil, -1, p.clock()
 		p.touch(t)
 		if t.Kind == history.Flow {
@@ -183,38 +183,17 @@ func (p *Prober) RemoveEndpoint(index int) {
 	p.schedule.forget(gone)
 	p.waiting = slices.DeleteFunc(p.waiting, gone)
 	for fd := range e.accepted {
-		p.release(fd)
+		p.sockets.release(fd)
 	}
-	if p.release(e.icmp); e.EchoOnly {
+	if p.sockets.release(e.icmp); e.EchoOnly {
 		return
 	}
 	for _, fd := range append(e.sources[:], e.splitter, e.segments, e.udp, e.flow, e.listener) {
-		p.release(fd)
+		p.sockets.release(fd)
 	}
 	if e.link >= 0 {
-		p.unwatch(e.link)
+		p.sockets.unwatch(e.link)
 		go unix.Close(e.link) //nolint:errcheck // It waits for the kernel, longer than the probes may.
-	}
-}
-
-func (p *Prober) watch(fd int, events uint32, read func()) {
-	p.readers[int32(fd)] = read
-	if err := unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)}); err != nil {
-		p.fail(err)
-	}
-}
-
-func (p *Prober) unwatch(fd int) {
-	if _, watched := p.readers[int32(fd)]; watched {
-		_ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, fd, nil)
-		delete(p.readers, int32(fd))
-	}
-}
-
-func (p *Prober) release(fd int) {
-	if fd >= 0 {
-		p.unwatch(fd)
-		_ = unix.Close(fd)
 	}
 }
 

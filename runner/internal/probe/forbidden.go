@@ -51,27 +51,27 @@ func (p *Prober) sendDenied(t *path) {
 }
 
 // hearBroadcast counts a broadcast at one receiver.
-func (p *Prober) hearBroadcast(e *endpoint, t *path, sent *probe, number uint32) {
+func (rx *receiver) hearBroadcast(e *endpoint, t *path, sent *probe, number uint32) {
 	if e.Tenant == 0 {
 		return // a host may have several links on one network
 	}
-	sighting := history.Sighting{At: p.now, Path: t.index, Receiver: e.index}
+	sighting := history.Sighting{At: rx.prober.now, Path: t.index, Receiver: e.index}
 	if e.Tenant != t.from.Tenant {
-		if !p.allowed.SharedSegment {
-			p.leaks.add(sighting)
+		if !rx.allowed.SharedSegment {
+			rx.leaks.add(sighting)
 		}
 		return
 	}
 	// The sender's own stack hands it one copy, so there too a second one has gone round.
 	r := record{uint32(t.index), number}
 	if e.heard[r] {
-		p.duplicates.add(sighting)
+		rx.duplicates.add(sighting)
 	}
 	const remembered = 256
 	e.heard[r] = true
 	delete(e.heard, record{r.path, number - remembered})
 	if sent != nil && e != t.from {
-		p.arrive(t, sent)
+		rx.prober.arrive(t, sent)
 	}
 }
 

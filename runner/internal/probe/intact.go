@@ -23,10 +23,10 @@ func addressOf(peer unix.Sockaddr) netip.Addr {
 }
 
 // inspect records what is wrong with a probe that has reached its receiver.
-func (p *Prober) inspect(t *path, got arrival) {
-	flaw, slot := history.Flaw{At: p.now, Path: t.index}, &t.heard[got.number%uint32(len(t.heard))]
+func (rx *receiver) inspect(t *path, got arrival) {
+	flaw, slot := history.Flaw{At: rx.prober.now, Path: t.index}, &t.heard[got.number%uint32(len(t.heard))]
 	// A host chooses among its addresses, and commonly sees a workload under that of its node.
-	keepsSource := !p.allowed.Masquerade && t.from.Tenant != 0 && t.to.Tenant != 0
+	keepsSource := !rx.allowed.Masquerade && t.from.Tenant != 0 && t.to.Tenant != 0
 	switch {
 	case got.number == 0 || got.number > t.numbered || !whole(got.data, t.size()):
 		flaw.Damage = history.Changed
@@ -35,7 +35,7 @@ func (p *Prober) inspect(t *path, got arrival) {
 	case keepsSource && got.source != t.from.Address.Addr():
 		flaw.Damage, flaw.Source = history.Rewritten, got.source.String()
 	}
-	if *slot = got.number; flaw.Damage != "" && (t.flawed == 0 || p.now-t.flawed >= history.FlawSpacing) {
-		t.flawed, p.flaws = p.now, append(p.flaws, flaw)
+	if *slot = got.number; flaw.Damage != "" && (t.flawed == 0 || rx.prober.now-t.flawed >= history.FlawSpacing) {
+		t.flawed, rx.flaws = rx.prober.now, append(rx.flaws, flaw)
 	}
 }

@@ -47,7 +47,7 @@ func (p *Prober) Guard(index int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e.link, e.segments = link, segments
-	p.watch(link, unix.EPOLLIN, func() { p.readLink(e) })
+	p.sockets.watch(link, unix.EPOLLIN, func() { p.receiver.readLink(e) })
 	return nil
 }
 
@@ -63,22 +63,22 @@ func filter(fd int, program ...bpf.Instruction) error {
 	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]})
 }
 
-func (p *Prober) readLink(e *endpoint) {
+func (rx *receiver) readLink(e *endpoint) {
 	// A socket that has dropped frames holds hundreds.
 	const backedUp = 32
 	for count := range 1024 {
-		n, peer, err := unix.Recvfrom(e.link, p.buffer[:], 0)
+		n, peer, err := unix.Recvfrom(e.link, rx.buffer[:], 0)
 		from, ok := peer.(*unix.SockaddrLinklayer)
 		if err != nil || !ok {
 			return
 		}
 		if count == backedUp && e.overflowed() {
-			p.stalls = append(p.stalls, history.Stall{From: p.now, To: p.now, Overflow: true})
+			rx.prober.stalls = append(rx.prober.stalls, history.Stall{From: rx.prober.now, To: rx.prober.now, Overflow: true})
 		}
 		protocol := binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, from.Protocol))
-		f := parseFrame(from.Addr[:min(int(from.Halen), len(from.Addr))], layers.EthernetType(protocol), p.buffer[:n])
-		if t := p.intruder(e, f); t != nil {
-			p.leaks.add(history.Sighting{At: p.now, Path: t.index, Receiver: e.index, Frame: f.protocol})
+		f := parseFrame(from.Addr[:min(int(from.Halen), len(from.Addr))], layers.EthernetType(protocol), rx.buffer[:n])
+		if t := rx.intruder(e, f); t != nil {
+			rx.leaks.add(history.Sighting{At: rx.prober.now, Path: t.index, Receiver: e.index, Frame: f.protocol})
 		}
 	}
 }
@@ -120,14 +120,14 @@ func parseFrame(source net.HardwareAddr, protocol layers.EthernetType, data []by
 }
 
 // intruder returns a path of the other tenant's workload that sent a frame, or nil if none did.
-func (p *Prober) intruder(e *endpoint, f frame) *path {
+func (rx *receiver) intruder(e *endpoint, f frame) *path {
 	foreign := func(other *endpoint) bool { return other.Tenant != 0 && other.Tenant != e.Tenant }
-	if f.refusal || p.allowed.SharedSegment && f.to != e.Address.Addr() {
+	if f.refusal || rx.allowed.SharedSegment && f.to != e.Address.Addr() {
 		return nil
 	}
 	if f.probe != nil {
 		// A flow goes on to the address of a workload that has gone, whoever has it next.
-		if t, _ := p.find(*f.probe); t != nil && foreign(t.from) && t.Closed == 0 {
+		if t, _ := rx.prober.find(*f.probe); t != nil && foreign(t.from) && t.Closed == 0 {
 			return t
 		}
 		return nil
@@ -137,10 +137,10 @@ func (p *Prober) intruder(e *endpoint, f frame) *path {
 		func(other *endpoint) bool { return other.Address.Addr() == f.from },
 	} {
 		// Tenants may share an address, or hand one on. Then it proves nothing.
-		if slices.ContainsFunc(p.endpoints, func(other *endpoint) bool { return has(other) && !foreign(other) }) {
+		if slices.ContainsFunc(rx.prober.endpoints, func(other *endpoint) bool { return has(other) && !foreign(other) }) {
 			continue
 		}
-		for _, sender := range p.endpoints {
+		for _, sender := range rx.prober.endpoints {
 			if has(sender) && !sender.closed && sender.firstPath != nil {
 				return sender.firstPath
 			}

@@ -10,6 +10,7 @@ import (
 func TestAFrameIsALeakOnlyIfAnotherTenantSentIt(t *testing.T) {
 	receiver, friend, stranger, twin, router := workload(1, 1), workload(1, 2), workload(2, 3), workload(2, 2), workload(0, 254)
 	p := &Prober{endpoints: []*endpoint{receiver, friend, stranger, twin, router}}
+	p.receiver.prober = p
 	for index, e := range p.endpoints {
 		e.firstPath = &path{index: index, from: e}
 		p.paths = append(p.paths, e.firstPath)
@@ -37,8 +38,8 @@ func TestAFrameIsALeakOnlyIfAnotherTenantSentIt(t *testing.T) {
 		"a firewall's ICMP error":              {ip(stranger, stranger, receiver, layers.IPProtocolICMPv4, unreachable), false, false},
 	} {
 		for shared, want := range map[bool]bool{false: c.leak, true: c.shared} {
-			p.allowed.SharedSegment = shared
-			if got := p.intruder(receiver, c.frame); (got == stranger.firstPath) != want || !want && got != nil {
+			p.receiver.allowed.SharedSegment = shared
+			if got := p.receiver.intruder(receiver, c.frame); (got == stranger.firstPath) != want || !want && got != nil {
 				t.Errorf("%s, with a shared segment %t: want a leak %t, got %+v", name, shared, want, got)
 			}
 		}

@@ -91,7 +91,7 @@ func (p *Prober) arrive(t *path, sent *probe) {
 func (p *Prober) settle() {
 	p.waiting = slices.DeleteFunc(p.waiting, func(t *path) bool {
 		for len(t.flight) > 0 && p.decided(t) {
-			p.hangUp(t, t.flight[0])
+			p.sockets.hangUp(t, t.flight[0])
 			t.record(t.flight[0])
 			t.flight = t.flight[1:]
 			p.touch(t)

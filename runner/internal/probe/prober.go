@@ -6,14 +6,11 @@ package probe
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -43,34 +40,27 @@ type Allowed struct {
 
 // Prober probes paths until it is closed.
 type Prober struct {
-	clock   func() time.Duration
-	allowed Allowed
-	epoll   int
-	done    chan struct{}
+	clock func() time.Duration
+	done  chan struct{}
 
-	mu     sync.Mutex
-	closed bool
-	// failed is a failure of the prober itself.
-	failed error
+	mu       sync.Mutex
+	closed   bool
+	sockets  sockets
+	receiver receiver
 	// now is the time of the current round of work. stalled sums the stalls so far.
 	now, stalled time.Duration
 	// rotation is the longest time between two probes of a path.
-	rotation time.Duration
-	// readers holds what to do when a socket is ready.
-	readers   map[int32]func()
+	rotation  time.Duration
 	endpoints []*endpoint
 	idle      []*endpoint
 	paths     []*path
 	schedule  schedule
 	// waiting holds the paths with probes in flight, and changed those with news for Collect.
-	waiting, changed  []*path
-	stalls            []history.Stall
-	crowding          crowding
-	leaks, duplicates sightings
-	flaws             []history.Flaw
+	waiting, changed []*path
+	stalls           []history.Stall
+	crowding         crowding
 	// orphans are the flows whose receivers have been removed.
 	orphans []*path
-	buffer  [1 << 16]byte
 }
 
 // New starts a prober that has no endpoints yet.
@@ -79,7 +69,8 @@ func New(clock func() time.Duration, allowed Allowed) (*Prober, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Prober{clock: clock, allowed: allowed, epoll: epoll, done: make(chan struct{}), readers: map[int32]func(){}}
+	p := &Prober{clock: clock, done: make(chan struct{}), sockets: sockets{epoll: epoll, readers: map[int32]func(){}}}
+	p.receiver.prober, p.receiver.allowed = p, allowed
 	if p.crowding.loadavg, err = os.Open("/proc/loadavg"); err != nil {
 		return nil, err
 	}
@@ -93,7 +84,7 @@ func (p *Prober) loop() {
 	runtime.LockOSThread()
 	events := make([]unix.EpollEvent, 256)
 	for next := p.clock(); ; {
-		ready := p.wait(events, next-p.clock())
+		ready := p.sockets.wait(events, next-p.clock())
 		p.mu.Lock()
 		if p.closed {
 			p.mu.Unlock()
@@ -105,7 +96,7 @@ func (p *Prober) loop() {
 			next = p.now
 		}
 		for _, event := range ready {
-			if read := p.readers[event.Fd]; read != nil {
+			if read := p.sockets.readers[event.Fd]; read != nil {
 				read()
 			}
 		}
@@ -123,29 +114,8 @@ func (p *Prober) loop() {
 	}
 }
 
-// wait blocks without telling the runtime, which would otherwise take this thread's P away at every
-// call, and spend as much as the probes do on watching for that. The runtime's signals still end it.
-func (p *Prober) wait(events []unix.EpollEvent, limit time.Duration) []unix.EpollEvent {
-	milliseconds := max(0, (limit+time.Millisecond-1)/time.Millisecond)
-	n, _, failed := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
-		uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(milliseconds), 0, 0)
-	if failed != 0 {
-		return nil
-	}
-	return events[:n]
-}
-
 // watched is a clock that stands still during stalls. Probes age by it.
 func (p *Prober) watched() time.Duration { return p.now - p.stalled }
-
-func (p *Prober) fail(err error) {
-	if p.failed == nil {
-		p.failed = fmt.Errorf("the prober failed: %w", err)
-	}
-	if errors.Is(err, unix.EMFILE) {
-		p.failed = errors.New("the prober ran out of file descriptors; raise the hard limit (ulimit -Hn)")
-	}
-}
 
 // Open starts to probe a path between two endpoints, and returns its index.
 func (p *Prober) Open(from, to int, kind history.Kind) int {
@@ -258,7 +228,8 @@ func (p *Prober) Collect() (News, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.settle()
-	news := News{Stalls: p.stalls, Crowding: p.crowding.take(), Leaks: p.leaks.take(), Duplicates: p.duplicates.take(), Flaws: p.flaws, Through: p.now}
+	rx := &p.receiver
+	news := News{Stalls: p.stalls, Crowding: p.crowding.take(), Leaks: rx.leaks.take(), Duplicates: rx.duplicates.take(), Flaws: rx.flaws, Through: p.now}
 	for _, waiting := range p.waiting {
 		news.Through = min(news.Through, waiting.flight[0].sent-1)
 	}
@@ -270,8 +241,8 @@ func (p *Prober) Collect() (News, error) {
 		past := max(0, len(changed.Spans)-1)
 		changed.reported, changed.Spans, changed.dirty = changed.reported+past, changed.Spans[past:], false
 	}
-	p.changed, p.stalls, p.flaws = p.changed[:0], nil, nil
-	return news, p.failed
+	p.changed, p.stalls, p.receiver.flaws = p.changed[:0], nil, nil
+	return news, p.sockets.failed
 }
 
 // Close stops the probing. The sockets go with the sandbox.

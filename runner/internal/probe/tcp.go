@@ -19,7 +19,7 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 		}
 		err := unix.Send(t.held, r.bytes(), unix.MSG_NOSIGNAL)
 		if err != nil && !errors.Is(err, unix.EAGAIN) {
-			p.release(t.held)
+			p.sockets.release(t.held)
 			t.held = -1
 		}
 		if err != nil {
@@ -27,20 +27,20 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 		}
 		return nil
 	}
-	fd, err := p.dial(t)
+	fd, err := p.sockets.dial(t)
 	if err != nil {
 		return err
 	}
 	sent.socket = fd
 	unsent := r.payload(t.size())
-	p.watch(fd, unix.EPOLLOUT, func() {
+	p.sockets.watch(fd, unix.EPOLLOUT, func() {
 		switch n, err := unix.SendmsgN(fd, unsent, nil, nil, unix.MSG_NOSIGNAL); {
 		case errors.Is(err, unix.EAGAIN): // the event may be that of an earlier socket with the same number
 		case err != nil:
-			p.unwatch(fd)
+			p.sockets.unwatch(fd)
 			sent.fate = history.Lost
 		case n == len(unsent):
-			p.unwatch(fd)
+			p.sockets.unwatch(fd)
 		default:
 			unsent = unsent[n:]
 		}
@@ -49,7 +49,7 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 }
 
 // dial runs on the prober's own thread.
-func (p *Prober) dial(t *path) (int, error) {
+func (s *sockets) dial(t *path) (int, error) {
 	fd, err := -1, netns.Set(t.from.network)
 	if err == nil {
 		fd, err = socket(unix.SOCK_STREAM, 0)
@@ -63,11 +63,11 @@ func (p *Prober) dial(t *path) (int, error) {
 		)
 	}
 	if err != nil {
-		p.fail(err)
+		s.fail(err)
 	} else if err = unix.Connect(fd, &t.to.address); err == nil || errors.Is(err, unix.EINPROGRESS) {
 		return fd, nil
 	}
-	p.release(fd)
+	s.release(fd)
 	return -1, err
 }
 
@@ -77,34 +77,34 @@ func abortOnClose(fd int) error {
 }
 
 // hangUp ends the connection that was made for a probe, unless it is the first of a held path to work.
-func (p *Prober) hangUp(t *path, sent *probe) {
+func (s *sockets) hangUp(t *path, sent *probe) {
 	if t.Kind == history.HeldTCP && !t.established && sent.arrived > 0 && sent.socket >= 0 {
 		t.held, t.established, t.incoming = sent.socket, true, sent.incoming
 	} else {
-		p.release(sent.socket)
+		s.release(sent.socket)
 	}
 	sent.socket = -1
 }
 
-func (p *Prober) accept(e *endpoint) {
+func (rx *receiver) accept(e *endpoint) {
 	for range 1024 {
 		fd, peer, err := unix.Accept4(e.listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err != nil {
 			if errors.Is(err, unix.EMFILE) {
-				p.fail(err)
+				rx.prober.sockets.fail(err)
 			}
 			return
 		}
 		c := &incoming{fd: fd, source: addressOf(peer)}
 		read := func() {
-			if !p.readTCP(e, c) {
+			if !rx.readTCP(e, c) {
 				c.closed = true
 				delete(e.accepted, fd)
-				p.release(fd)
+				rx.prober.sockets.release(fd)
 			}
 		}
 		e.accepted[fd] = true
-		p.watch(fd, unix.EPOLLIN, read)
+		rx.prober.sockets.watch(fd, unix.EPOLLIN, read)
 		read()
 	}
 }
@@ -119,14 +119,14 @@ type incoming struct {
 }
 
 // readTCP reports whether the connection is still of use.
-func (p *Prober) readTCP(e *endpoint, c *incoming) bool {
-	n, err := unix.Read(c.fd, p.buffer[:])
+func (rx *receiver) readTCP(e *endpoint, c *incoming) bool {
+	n, err := unix.Read(c.fd, rx.buffer[:])
 	if n <= 0 {
 		return errors.Is(err, unix.EAGAIN)
 	}
-	for c.unread = append(c.unread, p.buffer[:n]...); len(c.unread) >= recordSize; {
+	for c.unread = append(c.unread, rx.buffer[:n]...); len(c.unread) >= recordSize; {
 		r, ok := parseRecord(c.unread)
-		t, sent := p.find(r)
+		t, sent := rx.prober.find(r)
 		if !ok || t == nil || t.to != e {
 			return false
 		}
@@ -134,9 +134,9 @@ func (p *Prober) readTCP(e *endpoint, c *incoming) bool {
 		if len(c.unread) < size {
 			break
 		}
-		p.inspect(t, arrival{r.number, c.source, c.unread[:size]})
+		rx.inspect(t, arrival{r.number, c.source, c.unread[:size]})
 		if c.unread = c.unread[size:]; sent != nil {
-			p.arrive(t, sent)
+			rx.prober.arrive(t, sent)
 			sent.incoming = c
 		}
 		if t.Kind != history.HeldTCP {
@@ -157,7 +157,7 @@ func (p *Prober) Redial(paths []int) {
 			continue
 		}
 		if info, err := unix.GetsockoptTCPInfo(t.held, unix.IPPROTO_TCP, unix.TCP_INFO); err != nil || info.State != unix.BPF_TCP_ESTABLISHED || t.incoming.closed {
-			p.release(t.held)
+			p.sockets.release(t.held)
 			t.held, t.established = -1, false
 		}
 	}
