@@ -83,6 +83,7 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 	asked := w.record.Now() // the paths that the check has opened must be in what is judged
 	// The judge settles every case long before this, unless the machine keeps stalling.
 	limit := asked + 10*(c.Bound+c.Ceiling+c.Hold+c.Settle) + c.Patience + 5*time.Minute
+	var tookBefore time.Duration
 	for open := true; open; {
 		if _, err := reconnecting.look(c, false); err != nil {
 			return false, err
@@ -109,9 +110,11 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 		if sighted && open {
 			return false, nil // the verdict is settled, and a storm should not be left to rage
 		}
-		if open { // judging a large lab takes time, which must stay a small share
-			time.Sleep(max(2*probe.Period, 20*took))
+		// Judging a large lab takes time, which must stay a small share. One slow turn was only preempted.
+		if open {
+			time.Sleep(max(2*probe.Period, 20*min(took, tookBefore)))
 		}
+		tookBefore = took
 	}
 	// A port that the lab failed to guard meanwhile could have let packets go round the implementation.
 	if err := traffic.Sync(w.driver.Lab.Hosts()); err != nil {
