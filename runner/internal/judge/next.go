@@ -12,6 +12,8 @@ type Next struct {
 	// Warm is set once the implementation has settled, and every pair has been seen to work with the
 	// neighbours that it knew. From then on, forgetting those hides nothing.
 	Warm bool
+	// LastRound is set while the implementation has settled, and some paths only await their turn.
+	LastRound bool
 	// Wanted lists the paths on demand that have yet to be seen to work. They wait until all else does,
 	// so that they neither add to an outage nor cure one. Until then it lists the UDP paths that Warm waits for.
 	Wanted []int
@@ -44,6 +46,7 @@ func next(c history.Check, up []track, r recovery, settled time.Duration) (n Nex
 	}
 	n.Warm = works && (c.End >= settled || c.Baseline)
 	for _, t := range up {
+		n.LastRound = n.LastRound || works && c.End >= settled && !t.Kind.OnDemand() && !t.down() && t.lastGood < due(c, t, r, settled)
 		if t.Kind.OnDemand() && (t.down() || n.Warm && t.lastGood < due(c, t, r, settled)) {
 			n.Wanted = append(n.Wanted, t.index)
 		}

@@ -170,6 +170,13 @@ func (p *Prober) Relax(relaxed bool) {
 	p.schedule.relaxed = relaxed
 }
 
+// Rush says whether a check only waits for the rotation. If so, a crowded machine spends the whole budget too.
+func (p *Prober) Rush(rushed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.schedule.rushed = rushed
+}
+
 // Sound sends one echo on each of some paths between nodes at once, and reports which were answered.
 func (p *Prober) Sound(paths []int) (answered []bool) {
 	p.mu.Lock()

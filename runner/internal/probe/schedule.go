@@ -55,6 +55,8 @@ type schedule struct {
 	turn, suspectTurn, steadyTurn int
 	// relaxed is set while the close paths have nothing to time.
 	relaxed bool
+	// rushed is set while a check only waits for the rotation.
+	rushed bool
 	// credit is what is left of the budget. An overdraft is carried over.
 	credit int
 	// These count the ticks since the close paths, and the others, were last served.
@@ -76,7 +78,11 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	// On a crowded machine the probes must leave the implementation its share, so they get fewer. The
 	// resolution shows it.
 	slowdown := max(1, p.crowding.slowdown)
-	s.credit += max(int(float64(budget-s.watchCost())/slowdown), budget/4)
+	if s.rushed && len(p.waiting) < len(s.close)+len(s.sampled)+backlog/2 { // it has done its work, and the switches keep up
+		s.credit += max(budget-s.watchCost(), budget/4)
+	} else {
+		s.credit += max(int(float64(budget-s.watchCost())/slowdown), budget/4)
+	}
 	s.sinceBatch++
 	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 {
 		s.sinceClose = 0

@@ -65,8 +65,11 @@ func (t *Traffic) openCover(kind history.Kind, endsOf func(path) []end) {
 	}
 }
 
-// Hurry has some paths probed out of turn.
-func (t *Traffic) Hurry(paths []int) { t.prober.Hurry(paths) }
+// Hurry has some paths probed out of turn and, in a check's last round, the rest as fast as the budget allows.
+func (t *Traffic) Hurry(paths []int, lastRound bool) {
+	t.prober.Hurry(paths)
+	t.prober.Rush(lastRound)
+}
 
 // Press spends more of the budget on full-mtu paths that a check requires: on the doubted, and on one
 // into a disturbed node and one out of it.
@@ -94,10 +97,11 @@ func (t *Traffic) Relax(back bool) {
 	t.prober.Relax(back && len(t.focus.budgets) == 0)
 }
 
-// Ease ends Press and Relax.
+// Ease ends Hurry, Press and Relax.
 func (t *Traffic) Ease() {
 	t.prober.Press(nil)
 	t.prober.Relax(false)
+	t.prober.Rush(false)
 }
 
 func requires(c history.Check, p path) bool {

@@ -138,7 +138,7 @@ func (w *Watcher) steer(c *history.Check, next judge.Next) (cooled bool, err err
 			c.Cooled = w.record.Now()
 		}
 	}
-	if w.traffic.Hurry(next.Wanted); !c.Baseline {
+	if w.traffic.Hurry(next.Wanted, next.LastRound); !c.Baseline {
 		w.traffic.Press(*c, next.Doubted)
 		w.traffic.Relax(next.Warm)
 	}
