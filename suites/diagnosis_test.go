@@ -42,6 +42,12 @@ var trueCauses = map[string]string{
 	"watch-from-now":        `TARGET has missed "add`,
 	"no-heartbeat":          `TARGET.*connection`,
 	"unplug-not-idempotent": `no port named`,
+	"fragment-mode-lost":    `br0 on TARGET.*fragment`,
+	"outputs-appended":      `TARGET, br-tun table \d+ sends to one port twice`,
+	"ports-kept":            `on TARGET, the port of one round is still there`,
+	"rule-appended":         `on TARGET, the routing rule of one round is still there`,
+	"departure-unchecked":   `agent on \S+ .*panic`,
+	"tunnels-inherited":     `nothing on TARGET deleted the (port|flow)`,
 }
 
 func TestTheFirstCauseIsTheTrueOneForMostDefects(t *testing.T) {

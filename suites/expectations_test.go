@@ -57,7 +57,7 @@ func TestTheWholeRunIsJudged(t *testing.T) {
 		"held-connections": {"", dropping("tcp") + ", hitless: {paths: {kinds: [tcp-held]}}", reports.Fail, "a gap of"},
 		"nothing-to-judge": {"", "restart, hitless: {paths: {classes: [host]}}", reports.Error, "would judge nothing"},
 		"reconnect":        {"flaw: breaks-on-reconnect", "restart: {service: store}, converge", reports.Fail, "still down"},
-		"never-attached":   {"flaw: never-attaches", postponed, reports.Fail, "to and from late on node-1"},
+		"never-attached":   {"flaw: never-attaches", postponed, reports.Fail, "every path to late on node-1"},
 		"attached-at-last": {"", postponed, reports.Pass, ""},
 		"left-unchecked":   {"", "delete-link: {link: vx0}, converge: {paths: {classes: [local]}}", reports.Fail, "still down"},
 		"down-for-good":    {"", "delete-link: {link: vx0}, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},

@@ -42,7 +42,12 @@ func (o *OVS) build(ctx context.Context) (*ovsBuild, error) {
 		return nil, err
 	}
 	build := &ovsBuild{}
-	build.version, build.schemaVersion, build.emptyDatabase = ovs.ParseDescription(output)
+	if err := o.host.Enter(func() (err error) {
+		build.version, build.schemaVersion, build.emptyDatabase, err = ovs.Description(output)
+		return err
+	}); err != nil {
+		return nil, err
+	}
 	builds.byRoot[root] = build
 	return build, nil
 }

@@ -86,7 +86,7 @@ func unmoved(f *failure, id, peer string) string {
 	newest, dated := f.newestFlow(id)
 	for _, step := range slices.Backward(f.Steps) {
 		opened := func(p history.Path) bool {
-			return p.Opened >= step.Start && p.Opened <= step.End && f.endpointAt(p.To).Node == peer && f.endpointAt(p.From).Node == id
+			return !p.Kind.OnDemand() && p.Opened >= step.Start && p.Opened <= step.End && f.endpointAt(p.To).Node == peer && f.endpointAt(p.From).Node == id
 		}
 		if dated && step.Index > 0 && newest < step.Start && slices.ContainsFunc(f.Paths, opened) {
 			return fmt.Sprintf("; %s has missed %q: its flows did not change after it", id, step.Text)

@@ -3,23 +3,23 @@ package ovs
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 )
 
-// Describe is the command whose output ParseDescription reads. ovsdb-tool knows where its own schema is.
-var Describe = []string{"/bin/sh", "-ec", `empty=$(mktemp -d -p /run)
-	trap 'rm -r "$empty"' EXIT
-	ovsdb-tool --version | head -n 1
-	ovsdb-tool schema-version
-	ovsdb-tool create "$empty/conf.db"
-	cat "$empty/conf.db"`}
+const emptyDatabase = "/run/empty-conf.db"
 
-// ParseDescription reads the output of Describe.
-func ParseDescription(output []byte) (version Version, schemaVersion string, emptyDatabase []byte) {
+// Describe is the command whose result Description reads. ovsdb-tool knows where its own schema is. It
+// calls nothing else, which a small image may lack.
+var Describe = []string{"/bin/sh", "-ec", `ovsdb-tool create "$0"; ovsdb-tool schema-version; ovsdb-tool --version`, emptyDatabase}
+
+// Description reads the output of Describe, and takes the file that it has left. It runs inside the host.
+func Description(output []byte) (version Version, schemaVersion string, empty []byte, err error) {
 	first, rest, _ := bytes.Cut(output, []byte("\n"))
-	second, rest, _ := bytes.Cut(rest, []byte("\n"))
-	return ParseVersion(first), string(second), rest
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	empty, err = os.ReadFile(emptyDatabase)
+	return ParseVersion(second), string(first), empty, errors.Join(err, os.Remove(emptyDatabase))
 }
 
 // HasSchemaOf compares Database with an empty one. The first line holds the checksum of the schema, so
