@@ -24,6 +24,7 @@ func TestALargeLabProbesAllThroughTheFaultAndASampleOfTheRest(t *testing.T) {
 	through, rest, touched := 0, 0, map[int]bool{}
 	for _, p := range h.Paths {
 		switch from, to := h.Endpoints[p.From], h.Endpoints[p.To]; {
+		case len(p.Spans) == 0 && p.Kind.OfNodes(): // it was only sounded, at the baseline
 		case p.Spans[len(p.Spans)-1].Fate == history.Lost:
 			t.Errorf("%s from %s to %s ended down", p.Kind, from.Name, to.Name)
 		case p.Kind != history.UDP:
