@@ -20,6 +20,7 @@ issues:
   - {<<: *no-daemon, scenario: workload/churn-during-restart}
   - {<<: *no-daemon, scenario: host/gateway-address-changed}
   - {<<: *no-daemon, scenario: host/mac-changed}
+  - {<<: *no-daemon, scenario: host/tunnel-mac-changed}
   - {<<: *no-daemon, scenario: host/routes-flushed}
   - {<<: *no-daemon, scenario: host/uplink-recreated}
   - {<<: *no-daemon, scenario: host/mtu-reconfigured}

@@ -84,6 +84,7 @@ issues:
   - {scenario: control/watch-compacted, impl: neutron, skip: true, reason: Neutron's store keeps no revisions.}
   - {scenario: host/gateway-address-changed, impl: neutron, skip: true, reason: No link of a host is a gateway.}
   - {scenario: host/mac-changed, impl: neutron, skip: true, reason: No link of a host is a gateway.}
+  - {scenario: host/tunnel-mac-changed, impl: neutron, skip: true, reason: Its tunnels are ports of OVS.}
   - {scenario: host/routes-flushed, impl: neutron, skip: true, reason: Neutron uses no routes of the host.}
   - {scenario: host/firewall-flushed, impl: neutron, skip: true, reason: The agent runs with no firewall.}
   - {scenario: host/mtu-reconfigured, impl: neutron, skip: true, reason: "The MTU belongs to a network, not to an agent."}

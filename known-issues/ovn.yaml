@@ -37,6 +37,7 @@ issues:
   - {scenario: crash/between-lbr0-and-tun0, impl: ovn, skip: true, reason: OVN leases no subnets.}
   - {scenario: host/gateway-address-changed, impl: ovn, skip: true, reason: No link of a host is a gateway.}
   - {scenario: host/mac-changed, impl: ovn, skip: true, reason: No link of a host is a gateway.}
+  - {scenario: host/tunnel-mac-changed, impl: ovn, skip: true, reason: Its tunnels are ports of OVS.}
   - {scenario: host/routes-flushed, impl: ovn, skip: true, reason: OVN uses no routes of the host.}
   - {scenario: host/firewall-flushed, impl: ovn, skip: true, reason: OVN uses no firewall rules of the host.}
   - {scenario: host/mtu-reconfigured, impl: ovn, skip: true, reason: OVN sets no MTU.}

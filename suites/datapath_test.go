@@ -12,12 +12,12 @@ import (
 
 // What needs the kernel datapath is in scripts/kernel/cases.
 
-func TestFlowRestoreInUserspaceOnlyConverges(t *testing.T) {
+func TestFlowRestoreInUserspaceIsNotBlamedForTheSwitchsAbsence(t *testing.T) {
 	t.Parallel()
 	o := results(t, "run", "ovs/restart-with-flow-restore", "--impl", "l2pop", "--nodes", "2", "--workloads", "1", "--datapath", "Userspace")
 	o.expect(t, 0)
 	run := o.result.Runs[0]
-	if !slices.ContainsFunc(run.Notes, func(note string) bool { return strings.Contains(note, "gaps were not judged") }) {
+	if !slices.ContainsFunc(run.Notes, func(note string) bool { return strings.Contains(note, "hitless judged") }) {
 		t.Errorf("the notes are %q", run.Notes)
 	}
 	if o.result.Datapath != "userspace" || o.result.Runtime != "namespace" || !strings.Contains(run.Again, "--datapath=userspace") {

@@ -33,6 +33,16 @@ var host = []Scenario{{
 		expectAgreement(ctx, lab)
 	},
 }, {
+	ID:        "host/tunnel-mac-changed",
+	Guarantee: "The agent puts right, or publishes, the MAC of a tunnel device that something else changed.",
+	Report:    "https://github.com/flannel-io/flannel/issues/1330",
+	Needs:     []fixtures.Need{"role:agent"},
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, ChangeMAC{On: lab.Target(), Link: "{tunnel}"})).To(Succeed())
+		expectRecovery(ctx, lab)
+		expectAgreement(ctx, lab)
+	},
+}, {
 	ID:        "host/routes-flushed",
 	Guarantee: "The agent puts back the host's routes to the workloads.",
 	Report:    "https://github.com/flannel-io/flannel/issues/1070",

@@ -18,7 +18,7 @@ boot:
 func TestOVSIsSetUpAsOVSCtlDoesIt(t *testing.T) {
 	const get = `get() { ovs-vsctl get Open_vSwitch . "$1" | tr -d '"'; }; `
 	sameID := shows("target", get+`[ "$(get external_ids:system-id)" = "$(cat /var/lib/id)" ] && [ "$(get external_ids:hostname)" = node-1 ]`)
-	chain(t, onPlain(t, besideOVS), plainLab,
+	chain(t, "hostsubnet", plainLab,
 		shows("target", `cp /etc/openvswitch/system-id.conf /var/lib/id; grep -E '^[0-9a-f-]{36}$' /var/lib/id`), sameID,
 		shows("target", `ovs-vsctl set-manager punix:/run/manager.sock; until ovsdb-client list-dbs unix:/run/manager.sock; do sleep 0.01; done`),
 		landing{step: "lose-database"}, sameID,
