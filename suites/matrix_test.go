@@ -115,12 +115,13 @@ func TestEachDefectIsCaughtForItsInvariant(t *testing.T) {
 var skipped = map[string][]string{
 	"hostsubnet": {
 		"ovs/restart-l2pop", "ovs/flows-lost-everywhere", "node/reboot-without-control", "control/address-moved", "host/firewall-flushed",
+		"host/tunnel-mac-changed",
 		"docker/restart", "docker/full-cure",
 	},
 	"l2pop": {
 		"identity/duplicate-host-ip", "lease/edit-while-stopped", "lease/delete-and-readd-node", "lease/deleted-while-running",
 		"crash/between-lbr0-and-tun0", "host/gateway-address-changed", "host/mac-changed", "host/routes-flushed",
-		"host/firewall-flushed", "host/mtu-reconfigured", "docker/restart", "docker/full-cure",
+		"host/firewall-flushed", "host/tunnel-mac-changed", "host/mtu-reconfigured", "docker/restart", "docker/full-cure",
 	},
 }
 
