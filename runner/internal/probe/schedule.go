@@ -78,11 +78,11 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	// On a crowded machine the probes must leave the implementation its share, so they get fewer. The
 	// resolution shows it.
 	slowdown := max(1, p.crowding.slowdown)
-	if s.rushed && len(p.waiting) < len(s.close)+len(s.sampled)+backlog/2 { // it has done its work, and the switches keep up
-		s.credit += max(budget-s.watchCost(), budget/4)
-	} else {
-		s.credit += max(int(float64(budget-s.watchCost())/slowdown), budget/4)
+	spare := budget - s.watchCost()
+	if !s.rushed || len(p.waiting) >= len(s.close)+len(s.sampled)+backlog/2 { // it is still at work, or the switches fall behind
+		spare = int(float64(spare) / slowdown)
 	}
+	s.credit += max(spare, budget/4)
 	s.sinceBatch++
 	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 {
 		s.sinceClose = 0

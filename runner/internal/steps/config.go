@@ -73,14 +73,7 @@ func (s MendConfig) about() About {
 }
 
 func (s MendConfig) on(l *Lab, h *topology.Host) error {
-	found, err := servicesOf(h, s.Service)
-	if err == nil {
-		err = inTurn(found, with(l, returnConfig))
-	}
-	if err != nil {
-		return err
-	}
-	return l.Queue.CatchUp()
+	return l.restoreServices(h, s.Service, returnConfig)
 }
 
 func returnConfig(l *Lab, service *topology.Service) error {

@@ -235,9 +235,14 @@ type Resume struct {
 func (s Resume) about() About { return onService(s.On, s.Service, "resume %s on {on}") }
 
 func (s Resume) on(l *Lab, h *topology.Host) error {
-	found, err := servicesOf(h, s.Service)
+	return l.restoreServices(h, s.Service, resumeService)
+}
+
+// restoreServices ends a fault of a host's services, and then does the work that was put off.
+func (l *Lab) restoreServices(h *topology.Host, role selector.Role, restore func(*Lab, *topology.Service) error) error {
+	found, err := servicesOf(h, role)
 	if err == nil {
-		err = inTurn(found, with(l, resumeService))
+		err = inTurn(found, with(l, restore))
 	}
 	if err != nil {
 		return err
