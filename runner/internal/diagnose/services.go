@@ -16,8 +16,10 @@ func serviceCauses(f *failure) (list []cause) {
 	latest, lastExit := map[service]int{}, map[service]history.ServiceEvent{}
 	for i, event := range f.Services {
 		latest[service{event.Host, event.Service}] = i
-		if event.What == history.Exited && event.At > f.before.At {
-			lastExit[service{event.Host, event.Service}] = event
+		// A later kill by the scenario must not hide a crash.
+		if key := (service{event.Host, event.Service}); event.What == history.Exited && event.At > f.before.At &&
+			(event.Uncaught != "" || lastExit[key].Uncaught == "" || !f.intended(event)) {
+			lastExit[key] = event
 		}
 	}
 	for i, event := range f.Services {
@@ -45,6 +47,9 @@ func serviceCauses(f *failure) (list []cause) {
 			event.At = f.after.At
 			add(r, "has not got ready", f.lastWords(event))
 		case history.Stopped, history.Paused:
+			if exit.Uncaught != "" && f.finding.Invariant == history.Survive {
+				add(r, "exited by itself", fmt.Sprintf(" %s%s", f.when(exit.At), f.lastWords(exit)))
+			}
 			if slices.Contains(f.suspects(), event.Host) {
 				add(nearby, "is "+string(event.What), ", as the scenario left it")
 			}
@@ -67,8 +72,18 @@ func (f *failure) intended(exit history.ServiceEvent) bool {
 	})
 }
 
-// lastWords quotes the telling line of what a service said before an event.
+// lastWords quotes the panic or exception that a service last died of, or else the telling line of what
+// it said before an event. Only a log's end is kept, and a list of goroutines can be longer than that.
 func (f *failure) lastWords(event history.ServiceEvent) string {
+	for _, exit := range slices.Backward(f.Services) {
+		if exit.What != history.Exited || exit.Host != event.Host || exit.Service != event.Service || exit.At > event.At {
+			continue
+		}
+		if exit.Uncaught != "" && exit.At > f.before.At {
+			return fmt.Sprintf(": %q", clip(exit.Uncaught))
+		}
+		break
+	}
 	var lines []string
 	for _, said := range f.examination.Said {
 		if said.Host == event.Host && said.Service == event.Service && said.At <= event.At+slack/10 && said.At > f.before.At {
@@ -134,6 +149,12 @@ func operation(f *failure) []cause {
 	host := ""
 	if len(f.step.Hosts) == 1 {
 		host = f.step.Hosts[0]
+	}
+	for _, exit := range slices.Backward(f.Services) {
+		if exit.Uncaught != "" && f.step.Start <= exit.At && exit.At <= f.step.End && (host == "" || exit.Host == host) {
+			return []cause{newCause(direct, f.step.Name+" fails: "+exit.Uncaught, exit.Host, "",
+				"during %q, %s on %s died of %q", f.step.Text, exit.Service, exit.Host, clip(exit.Uncaught))}
+		}
 	}
 	if line := telling(f.step.Problem.Log); line != "" {
 		return []cause{newCause(direct, f.step.Name+" fails: "+line, host, "", "%q failed because its program said: %q", f.step.Text, clip(line))}

@@ -13,6 +13,8 @@ import (
 type gap struct {
 	path                          int
 	lastGood, began, lasted, back time.Duration
+	// onset is began as it was before any excuse took a part of the gap.
+	onset time.Duration
 	// lastLost is when the last of its probes that never arrived was sent.
 	lastLost time.Duration
 	// transit is how long probes took before it. The first that was lost may have been that long on its way.
@@ -126,7 +128,7 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 		}
 		if current == nil && (span.Fate == history.Lost || span.Fate == history.Late) {
 			current = &gap{
-				path: index, lastGood: max(t.lastGood, t.Opened), began: span.First, transit: transit,
+				path: index, lastGood: max(t.lastGood, t.Opened), began: span.First, onset: span.First, transit: transit,
 				lossless: true, first: t.lastGood == 0, coarse: span.Coarse,
 			}
 		}

@@ -107,7 +107,7 @@ func (g *gapJudge) stated(c history.Check) Finding {
 	length, _ := worst.length()
 	if whole := seen.lasted - seen.began; whole > c.Bound && length <= c.Bound {
 		f.note = fmt.Sprintf("of a gap of %s during %q, hitless judged %s: no implementation could help the rest, or an earlier step excuses it",
-			round(whole), cause(h, seen.began, c), round(length))
+			round(whole), cause(h, seen.onset, c), round(length))
 	}
 	stall, spacing := longestStall(h, c.Since, c.End), max(c.Sampled, hidden(h, c, 0))
 	switch {
@@ -149,7 +149,9 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 	length, resolution := worst.length()
 	f.OutageMS, f.ResolutionMS = ms(length), ms(max(resolution, h.Lab.Period, c.Sampled, hidden(h, c, length)))
 	if length > c.Bound || len(f.Broken) > 0 {
-		f.Check.Cause = cause(h, worst.began, c)
+		if step, found := stepAt(h, onset(tracks, worst)); found {
+			f.Check.Cause, f.Check.Clock = step.Text, step.Acted
+		}
 	}
 	if len(f.Broken) > 0 && !overflowed(h, c.Since, c.End) {
 		f.Verdict, f.Details = reports.Fail, pattern(h, tracks, f.Broken, c.Clock)
@@ -157,12 +159,36 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 	return f, worst
 }
 
-// cause describes the latest step that had begun to act when a probe sent at that moment was lost.
-func cause(h *history.History, at time.Duration, c history.Check) string {
-	for _, step := range slices.Backward(h.Steps) {
-		if step.Acted > 0 && step.Start <= at+h.Lab.Period {
-			return step.Text
+// onset is when the outage that a gap belongs to was first seen, on any path. One path alone may get
+// its next probe only when a later step has begun.
+func onset(tracks []track, of gap) time.Duration {
+	first := of.onset
+	for _, t := range tracks {
+		for _, g := range t.gaps {
+			if g.onset >= of.lastGood && g.lasted >= of.onset && !g.first {
+				first = min(first, g.onset)
+			}
 		}
+	}
+	return first
+}
+
+// stepAt finds the latest step that had begun to act when a probe sent at that moment was lost. One that
+// began just after may have caught the probe on its way, unless the step before had only just acted.
+func stepAt(h *history.History, at time.Duration) (step history.Step, found bool) {
+	for _, s := range h.Steps {
+		justActed := found && step.End >= at-h.Lab.Period
+		if s.Acted > 0 && (s.Start <= at || s.Start <= at+h.Lab.Period && !justActed) {
+			step, found = s, true
+		}
+	}
+	return step, found
+}
+
+// cause describes that step.
+func cause(h *history.History, at time.Duration, c history.Check) string {
+	if step, found := stepAt(h, at); found {
+		return step.Text
 	}
 	return c.Cause
 }
