@@ -41,6 +41,7 @@ func assemble(dir string, header Result, finished []Run) *Result {
 func unfinished(dir string, job Run) Run {
 	run := Run{
 		ID: job.ID, Scenario: job.Scenario, Impl: job.Impl, Repeat: job.Repeat, Conditions: job.Conditions, Again: job.Again,
+		Guarantee: job.Guarantee, File: job.File,
 		Verdict: Error, Reason: "the command ended before this job finished",
 	}
 	if _, err := os.Stat(filepath.Join(dir, evidenceDir, job.ID)); err == nil && validID(job.ID) {

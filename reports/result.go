@@ -43,6 +43,12 @@ type (
 	Check = result.Check
 	// Times are what a check measured, in milliseconds.
 	Times = result.Times
+	// Failure is one thing that a run broke.
+	Failure = result.Failure
+	// BrokenPaths stands for the paths of a failure that lie alike.
+	BrokenPaths = result.BrokenPaths
+	// ScenarioFile identifies the file that a scenario was read from.
+	ScenarioFile = result.ScenarioFile
 	// Cause is one finding of the diagnosis.
 	Cause = result.Cause
 	// Implementation identifies a build that was tested.

@@ -88,6 +88,10 @@ type Implementation struct {
 	Digest     string      `json:"digest"`
 	Components []Component `json:"components"`
 	Notes      []string    `json:"notes,omitempty"`
+	// Label is the name without the folders of its paths, and so the same in every checkout. Empty means Name.
+	Label string `json:"label,omitempty"`
+	// Uncovered names the kinds of path and the offers that the manifest lacks, so that no scenario can test them.
+	Uncovered []string `json:"uncovered,omitempty"`
 }
 
 // Component is a file that ran.
@@ -103,11 +107,17 @@ type Run struct {
 	ID       string `json:"id"`
 	Scenario string `json:"scenario"`
 	Impl     string `json:"impl"`
+	// Guarantee says what a pass shows.
+	Guarantee string `json:"guarantee,omitempty"`
+	// File is nil unless the scenario was read from one.
+	File *ScenarioFile `json:"file,omitempty"`
 	// Repeat numbers the runs of a scenario on an implementation, from 1.
 	Repeat     int                `json:"repeat"`
 	Conditions history.Conditions `json:"conditions"`
 	// OVSVersion is that of the switches in its lab. A folder takes it from the history.
 	OVSVersion string `json:"ovs_version,omitempty"`
+	// Upgrades are the files that its steps put in the place of the implementation's own.
+	Upgrades []Component `json:"upgrades,omitempty"`
 
 	Verdict   Verdict           `json:"verdict"`
 	Invariant history.Invariant `json:"invariant"`
@@ -118,6 +128,21 @@ type Run struct {
 	Diagnosis []Cause `json:"diagnosis,omitempty"`
 	// Waiver is the known-issues file's reason for a Known verdict, or for accepting a skip.
 	Waiver string `json:"waiver,omitempty"`
+	// Broad is set if an entry that accepted it names too little to tell one bug from another.
+	Broad bool `json:"broad,omitempty"`
+	// Near says, for each entry that nearly accepted it, what differed.
+	Near []string `json:"near,omitempty"`
+	// Entries is the text for a known-issues file that would accept a Fail.
+	Entries string `json:"entries,omitempty"`
+	// Failures lists all that the run broke, as it was found. Invariant, Reason, Details, Diagnosis and
+	// Times are those of the first that no known issue accepts, or else of the first.
+	Failures []Failure `json:"failures,omitempty"`
+	// Untested describes the steps that did not run, since a failure ended the scenario.
+	Untested []string `json:"untested,omitempty"`
+	// Unjudged says why a step that ran after a known failure could not be judged.
+	Unjudged string `json:"unjudged,omitempty"`
+	// Lacks lists the needs for want of which it was skipped.
+	Lacks []string `json:"lacks,omitempty"`
 	// Again is the command that repeats the run.
 	Again string `json:"again,omitempty"`
 
@@ -133,6 +158,14 @@ type Run struct {
 	Notes []string `json:"notes,omitempty"`
 	// Evidence is the run's folder, relative to result.json, or empty if no lab started.
 	Evidence string `json:"evidence,omitempty"`
+}
+
+// ScenarioFile identifies the file that a scenario was read from.
+type ScenarioFile struct {
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
+	// Shadows is set if a built-in scenario has the same id.
+	Shadows bool `json:"shadows,omitempty"`
 }
 
 // Times are what a check measured, in milliseconds.
