@@ -16,6 +16,11 @@ const (
 	Control = selector.Control
 	// Newest is the node that was added last.
 	Newest = selector.Newest
+	// Gateways is those that the manifest declares. ActiveGateway is the one that carries the probes when the step
+	// begins, and StandbyGateway the others that are on.
+	Gateways       = selector.Gateways
+	ActiveGateway  = selector.ActiveGateway
+	StandbyGateway = selector.StandbyGateway
 )
 
 // The steps on a service.
@@ -119,6 +124,7 @@ type Network = steps.Network
 const (
 	Underlay   = steps.Underlay
 	Management = steps.Management
+	External   = steps.External
 )
 
 // Direction is which of a host's packets a fault meets. The empty value is both ways.
@@ -184,6 +190,31 @@ type (
 	FillDisk = steps.FillDisk
 	// Command runs a shell script on a host. It must fail if its fault did not land.
 	Command = steps.Command
+)
+
+// Workloads selects workloads by a list, separated by commas, of their names and of nodes. A node stands for its newest.
+type Workloads = steps.Workloads
+
+// The steps on what a manifest offers.
+type (
+	// GiveAddress gives a workload one more public address.
+	GiveAddress = steps.GiveAddress
+	// MoveAddress moves a public address to another workload.
+	MoveAddress = steps.MoveAddress
+	// TakeAddress takes a public address away.
+	TakeAddress = steps.TakeAddress
+	// AddService adds a virtual address that leads to any of some backends.
+	AddService = steps.AddService
+	// SetBackends replaces a service's backends.
+	SetBackends = steps.SetBackends
+	// RemoveService removes a service.
+	RemoveService = steps.RemoveService
+	// Deny keeps one workload from a port of another.
+	Deny = steps.Deny
+	// Allow removes such a rule, and has the port probed.
+	Allow = steps.Allow
+	// NarrowWayOut gives the way to the outside a smaller MTU.
+	NarrowWayOut = steps.NarrowWayOut
 )
 
 // The steps that time others.

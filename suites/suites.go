@@ -30,7 +30,7 @@ const updates Role = "bus|store|controller"
 // All lists the built-in scenarios. Each has the labels "conformance" and its family, and some have
 // "smoke" or "founding".
 func All() []Scenario {
-	all := slices.Concat(ovs, agent, nodes, identity, lease, crash, control, workload, leaks, host, disk, docker)
+	all := slices.Concat(ovs, agent, nodes, identity, lease, crash, control, workload, leaks, host, disk, docker, gateway, nat, service, policy)
 	for i, scenario := range all {
 		family, _, _ := strings.Cut(scenario.ID, "/")
 		all[i].Labels = slices.Concat([]string{family, conformance}, scenario.Labels)

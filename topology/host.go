@@ -23,13 +23,19 @@ type HostConfig struct {
 	Index int
 	// UnderlayIP is chosen by the lab if it is not set.
 	UnderlayIP netip.Addr
+	// External connects it to the external network.
+	External bool
+	// OwnLinks are those of the lab's links that it only sets up, and leaves to what runs on the host.
+	OwnLinks []string
 }
 
 // Host is a machine of the lab, with its own network, processes, mounts, name and disk.
 type Host struct {
 	HostConfig
 	ManagementIP netip.Addr
-	Disk         *Disk
+	// ExternalIP is set if it is on the external network.
+	ExternalIP netip.Addr
+	Disk       *Disk
 	stack
 
 	lab    *Lab
@@ -56,7 +62,9 @@ func (l *Lab) AddHost(config HostConfig) (*Host, error) {
 	defer l.mu.Unlock()
 	l.added++
 	h := &Host{HostConfig: config, ManagementIP: l.management.address(l.added), lab: l, serial: l.added, name: config.ID}
-	h.Disk = &Disk{host: h}
+	if h.Disk = (&Disk{host: h}); h.External {
+		h.ExternalIP = l.external.address(hostsPerOctet + h.serial)
+	}
 	var err error
 	if h.UnderlayIP, err = l.takeAddress(config.UnderlayIP); err != nil {
 		return nil, err
@@ -127,8 +135,9 @@ func (h *Host) PowerOn() error {
 		h.applyName(),
 		h.lab.underlay.plug(h),
 		h.lab.management.plug(h),
-		h.bringUp(UnderlayLink, netip.PrefixFrom(h.UnderlayIP, 16)),
-		h.bringUp(ManagementLink, netip.PrefixFrom(h.ManagementIP, 16)),
+		h.configure(h.lab.underlay),
+		h.configure(h.lab.management),
+		h.joinExternal(),
 		h.ports.refresh(),
 	)
 }
@@ -140,6 +149,9 @@ func (h *Host) PowerOff(ctx context.Context) error {
 	}
 	// The cables go first, so that the peers hear no goodbye from the dying sockets.
 	err := errors.Join(h.lab.underlay.unplug(h), h.lab.management.unplug(h))
+	if h.External {
+		err = errors.Join(err, h.lab.external.unplug(h))
+	}
 	h.stopWatching()
 	for _, service := range slices.Backward(h.Services()) {
 		service.StopAbruptly()

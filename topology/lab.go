@@ -85,11 +85,13 @@ type Config struct {
 	OnNote func(text string)
 }
 
-// Lab is a set of hosts, joined by two networks.
+// Lab is a set of hosts, joined by two networks, or three.
 type Lab struct {
 	config     Config
 	underlay   *Network
 	management *Network
+	external   *Network
+	outside    *Outside
 
 	mu    sync.Mutex
 	hosts []*Host
@@ -123,10 +125,10 @@ func NewLab(config Config) (*Lab, error) {
 		return nil, err
 	}
 	lab := &Lab{config: config, builds: ovsBuilds{byRoot: map[string]*ovsBuild{}}}
-	if lab.underlay, err = newNetwork("underlay", UnderlayLink, 18); err != nil {
+	if lab.underlay, err = newNetwork("underlay", UnderlayLink, UnderlayPrefix()); err != nil {
 		return nil, err
 	}
-	if lab.management, err = newNetwork("management", ManagementLink, 19); err != nil {
+	if lab.management, err = newNetwork("management", ManagementLink, netip.MustParsePrefix("198.19.0.0/16")); err != nil {
 		return nil, err
 	}
 	return lab, nil

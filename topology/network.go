@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 )
@@ -19,46 +20,61 @@ const (
 // UnderlayPrefix holds the hosts' underlay addresses.
 func UnderlayPrefix() netip.Prefix { return netip.MustParsePrefix("198.18.0.0/16") }
 
-// Network is a Linux bridge in the sandbox, with a cable to each host. Its addresses come from
-// 198.18.0.0/15, which is set aside for tests, so they meet no implementation's own.
+// Network is a Linux bridge in the sandbox, with a cable to each host. The addresses of the underlay and of
+// management come from 198.18.0.0/15, which is set aside for tests, so they meet no implementation's own.
 type Network struct {
 	name     string
 	hostLink string
-	octet    byte
-	bridge   netlink.Link
-	faults   networkFaults
+	prefix   netip.Prefix
+	// floods is set if it learns no host's MAC addresses.
+	floods bool
+	bridge netlink.Link
+	faults networkFaults
 }
 
-func newNetwork(name, hostLink string, octet byte) (*Network, error) {
+func newNetwork(name, hostLink string, prefix netip.Prefix) (*Network, error) {
 	snooping := false
 	bridge := &netlink.Bridge{LinkAttrs: netlink.NewLinkAttrs(), MulticastSnooping: &snooping}
 	bridge.Name, bridge.Flags = name, net.FlagUp
 	if err := netlink.LinkAdd(bridge); err != nil {
 		return nil, fmt.Errorf("create the %s network: %w", name, err)
 	}
-	return &Network{name: name, hostLink: hostLink, octet: octet, bridge: bridge}, nil
+	return &Network{name: name, hostLink: hostLink, prefix: prefix, bridge: bridge}, nil
 }
 
-// String is "underlay" or "management".
+// String is "underlay", "management" or "external".
 func (n *Network) String() string { return n.name }
 
-// address keeps clear of final octets that some software takes for network or broadcast addresses.
+// hostsPerOctet keeps clear of final octets that some software takes for network or broadcast addresses.
+const hostsPerOctet = 250
+
+func nthAddress(first, second byte, n int) netip.Addr {
+	return netip.AddrFrom4([4]byte{first, second, byte((n - 1) / hostsPerOctet), byte((n-1)%hostsPerOctet + 1)})
+}
+
 func (n *Network) address(serial int) netip.Addr {
-	return netip.AddrFrom4([4]byte{198, n.octet, byte((serial - 1) / 250), byte((serial-1)%250 + 1)})
+	base := n.prefix.Addr().As4()
+	return nthAddress(base[0], base[1], serial)
 }
 
 // ip is a host's address on the network.
 func (n *Network) ip(h *Host) netip.Addr {
-	if n.hostLink == UnderlayLink {
+	switch n.hostLink {
+	case UnderlayLink:
 		return h.UnderlayIP
+	case ExternalLink:
+		return h.ExternalIP
 	}
 	return h.ManagementIP
 }
 
 // mac follows the address, so that a host that takes over another's finds no stale neighbour in its way.
-func (n *Network) mac(h *Host) net.HardwareAddr {
-	return append(net.HardwareAddr{0x02, 0}, n.ip(h).AsSlice()...)
-}
+func (n *Network) mac(h *Host) net.HardwareAddr { return macOf(n.ip(h)) }
+
+func macOf(ip netip.Addr) net.HardwareAddr { return append(net.HardwareAddr{0x02, 0}, ip.AsSlice()...) }
+
+// portIndex differs from that of the cable's other end, or the kernel would put off a carrier change by up to a second.
+func (n *Network) portIndex(serial int) int { return int(n.prefix.Addr().As4()[1])*100_000 + serial }
 
 // port is the name of the network's end of a host's cable.
 func (n *Network) port(h *Host) string { return fmt.Sprintf("%c%d", n.name[0], h.serial) }
@@ -67,11 +83,15 @@ func (n *Network) port(h *Host) string { return fmt.Sprintf("%c%d", n.name[0], h
 func (n *Network) plug(h *Host) error {
 	cable := netlink.NewVeth(netlink.NewLinkAttrs())
 	cable.Name, cable.Flags, cable.MasterIndex = n.port(h), net.FlagUp, n.bridge.Attrs().Index
-	// The kernel puts off a carrier change by up to a second if both ends have the same index.
-	cable.Index = int(n.octet)*100_000 + h.serial
+	cable.Index = n.portIndex(h.serial)
 	cable.PeerName, cable.PeerHardwareAddr, cable.PeerNamespace = n.hostLink, n.mac(h), netlink.NsFd(h.Network())
 	if err := netlink.LinkAdd(cable); err != nil {
 		return fmt.Errorf("connect %s to the %s network: %w", h.ID, n, err)
+	}
+	if n.floods {
+		if err := netlink.LinkSetLearning(cable, false); err != nil {
+			return fmt.Errorf("have the %s network flood to %s: %w", n, h.ID, err)
+		}
 	}
 	return errors.Join(n.faults.reapply(h), h.bringUp(n.hostLink, netip.Prefix{}))
 }
@@ -88,7 +108,7 @@ func (n *Network) unplug(h *Host) error {
 // network configuration would.
 func (n *Network) Replug(ctx context.Context, h *Host) error {
 	o := h.OVS()
-	switched := n.hostLink == UnderlayLink && h.userspace && o != nil
+	switched := n.hostLink == UnderlayLink && h.bridgesUnderlay() && o != nil
 	if switched && !o.Responsive() {
 		return fmt.Errorf("the uplink of %s is a port of OVS, which is not running", h.ID)
 	}
@@ -107,5 +127,21 @@ func (n *Network) Replug(ctx context.Context, h *Host) error {
 	if switched {
 		return errors.Join(o.restoreUnderlay(ctx), h.Sync(ctx))
 	}
-	return errors.Join(h.bringUp(n.hostLink, netip.PrefixFrom(n.ip(h), 16)), h.Sync(ctx))
+	return errors.Join(h.configure(n), h.Sync(ctx))
+}
+
+// configure gives a host its address on a network, unless that link is left to what runs there.
+func (h *Host) configure(n *Network) error {
+	if slices.Contains(h.OwnLinks, n.hostLink) {
+		return nil
+	}
+	if err := h.bringUp(n.hostLink, netip.PrefixFrom(n.ip(h), n.prefix.Bits())); err != nil || n.hostLink != ExternalLink {
+		return err
+	}
+	return h.route(ExternalLink, single(h.lab.outside.Address), h.lab.outside.Router, netip.Addr{})
+}
+
+// bridgesUnderlay reports whether the lab keeps the underlay address on a bridge, if the host runs OVS.
+func (h *Host) bridgesUnderlay() bool {
+	return h.userspace && !slices.Contains(h.OwnLinks, UnderlayLink)
 }

@@ -75,7 +75,7 @@ func (n *Network) sendTo(h *Host, size int) error {
 }
 
 // nobody is a MAC address that no host has.
-func (n *Network) nobody() net.HardwareAddr { return net.HardwareAddr{0x02, 0, 198, n.octet, 0, 0} }
+func (n *Network) nobody() net.HardwareAddr { return macOf(n.prefix.Addr()) }
 
 // sendFrame takes the IP addresses from the MAC addresses.
 func sendFrame(link int, from, to net.HardwareAddr, size int) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 
@@ -14,6 +15,9 @@ import (
 // Readdress gives a running host another underlay address, as a DHCP client would: the old one goes, and the
 // routes that needed it. If ip is not set, the lab chooses.
 func (h *Host) Readdress(ctx context.Context, ip netip.Addr) error {
+	if slices.Contains(h.OwnLinks, UnderlayLink) {
+		return fmt.Errorf("the address of %s is the implementation's to set, since it owns that link", h.ID)
+	}
 	o, holder := h.OVS(), UnderlayLink
 	switched := h.userspace && o != nil
 	if switched {

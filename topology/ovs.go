@@ -129,10 +129,10 @@ func (o *OVS) restoreUnderlay(ctx context.Context) error {
 		return err
 	}
 	argv := append(ovs.Touch(time.Now().UnixNano()), identity...)
-	if h.userspace {
+	if h.bridgesUnderlay() {
 		argv = slices.Concat(argv, ovs.AddUnderlay(UnderlayLink, h.lab.underlay.mac(h)), o.spareTunnels())
 	}
-	if _, err := o.Run(ctx, argv...); err != nil || !h.userspace {
+	if _, err := o.Run(ctx, argv...); err != nil || !h.bridgesUnderlay() {
 		return err
 	}
 	uplink, err := h.netlink.LinkByName(UnderlayLink)

@@ -13,8 +13,8 @@ import (
 	"github.com/reconverge/reconverge/topology/internal/ovs"
 )
 
-// FlushRoutes deletes the host's routes, but for those to its own addresses and to the lab's two
-// networks. It tells how many that were.
+// FlushRoutes deletes the host's routes, but for those to its own addresses and to the lab's
+// networks and the outside. It tells how many that were.
 func (h *Host) FlushRoutes() (int, error) {
 	routes, err := Dump(func() ([]netlink.Route, error) {
 		return h.netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
@@ -24,7 +24,8 @@ func (h *Host) FlushRoutes() (int, error) {
 	}
 	return deleteEach(routes, func(route *netlink.Route) error {
 		to, _ := netip.ParsePrefix(route.Dst.String())
-		if route.Table == unix.RT_TABLE_LOCAL || to.Bits() == 16 && (to.Contains(h.UnderlayIP) || to.Contains(h.ManagementIP)) {
+		if route.Table == unix.RT_TABLE_LOCAL || to.Bits() == 16 && (to.Contains(h.UnderlayIP) || to.Contains(h.ManagementIP) || to.Contains(h.ExternalIP)) ||
+			h.External && to == single(h.lab.outside.Address) {
 			return errKept
 		}
 		route.Flags = 0 // the kernel lists flags that it does not take

@@ -9,8 +9,25 @@ type Examination struct {
 	// Switches tells of the bridges of the hosts that the failure points to.
 	Switches []Switch `json:"switches,omitempty"`
 	// Said holds the telling log lines of services, above all of those that exited.
-	Said []Saying `json:"said,omitempty"`
+	Said     []Saying  `json:"said,omitempty"`
+	Gateways []Gateway `json:"gateways,omitempty"`
 }
+
+// Gateway is what one of the manifest's gateways was seen to do.
+type Gateway struct {
+	Host string `json:"host"`
+	Off  bool   `json:"off,omitempty"`
+	// Sent counts its frames on the external network during GatewayWatch.
+	Sent uint64 `json:"sent"`
+	// TrustedBy lists hosts whose BFD session says that it forwards.
+	TrustedBy []string `json:"trusted_by,omitempty"`
+}
+
+// A gateway that sends Carrying frames during GatewayWatch carries probes. Fewer may be announcements.
+const (
+	GatewayWatch = 300 * time.Millisecond
+	Carrying     = 4
+)
 
 // Trace is the way that one packet would take through the lab.
 type Trace struct {

@@ -56,10 +56,10 @@ func (h *History) ExcusesOf(path int) (excuses []Excuse) {
 // Expected is what was asked of a path at a moment.
 func (h *History) Expected(path int, at time.Duration) Expectation {
 	switch {
-	case h.Paths[path].Kind.Forbidden():
-		return Forbidden
 	case slices.ContainsFunc(h.ExcusesOf(path), func(e Excuse) bool { return e.Covers(at) }):
 		return Excused
+	case h.Paths[path].Kind.Forbidden():
+		return Forbidden
 	}
 	return Up
 }

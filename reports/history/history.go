@@ -80,6 +80,9 @@ type Host struct {
 	Group      string `json:"group"`
 	Underlay   string `json:"underlay"`
 	Management string `json:"management"`
+	// External is empty unless it is on that network. Gateway is set if the manifest declares it one.
+	External string `json:"external,omitempty"`
+	Gateway  bool   `json:"gateway,omitempty"`
 }
 
 // Step is something that the harness did. Step 0 builds the lab.

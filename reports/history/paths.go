@@ -2,12 +2,15 @@ package history
 
 import "time"
 
-// Endpoint is where probes start and end: a workload, or a node's own network stack. A workload
+// Endpoint is where probes start and end: a workload, a node's own network stack, the outside or a service. A workload
 // that is recreated, or a node whose address changes, is a new endpoint with the old name.
 type Endpoint struct {
 	Name string `json:"name"`
 	Node string `json:"node"`
 	Host bool   `json:"host,omitempty"`
+	// Outside marks the endpoint beyond the external network, whose Node is its name. A Service has no Node.
+	Outside bool `json:"outside,omitempty"`
+	Service bool `json:"service,omitempty"`
 	// Address is empty for a node that has none on the overlay.
 	Address string `json:"address,omitempty"`
 	MAC     string `json:"mac,omitempty"`
@@ -45,7 +48,7 @@ const (
 // Arrives reports whether a kind's probes are meant to arrive at one receiver.
 func (k Kind) Arrives() bool { return !k.Forbidden() && k != Broadcast }
 
-// Forbidden reports whether a kind's probes go to another tenant.
+// Forbidden reports whether a kind's probes must not arrive: they go to another tenant, or a Route bars them.
 func (k Kind) Forbidden() bool { return k == Denied || k == DeniedTCP || k == DeniedICMP }
 
 // Large reports whether a kind's packets are as large as the sender's MTU.
@@ -64,6 +67,8 @@ type Path struct {
 	From int  `json:"from"`
 	To   int  `json:"to"`
 	Kind Kind `json:"kind"`
+	// Route is set on the path of an offer.
+	Route *OfferRoute `json:"route,omitempty"`
 	// Opened is when probing began. Closed is when an endpoint went, or zero.
 	Opened time.Duration `json:"opened"`
 	Closed time.Duration `json:"closed,omitempty"`
@@ -116,6 +121,8 @@ type Flaw struct {
 	Damage Damage `json:"damage"`
 	// Source is the address that it came from, if that is the damage.
 	Source string `json:"source,omitempty"`
+	// Receiver indexes History.Endpoints, if it was Misdelivered.
+	Receiver int `json:"receiver,omitempty"`
 }
 
 // FlawSpacing is how long after one flaw of a path no other is recorded.
@@ -129,6 +136,9 @@ const (
 	Repeated  Damage = "repeated"
 	Changed   Damage = "changed"
 	Rewritten Damage = "rewritten"
+	// Exposed is a probe that left with its private source, and Misdelivered one that reached an endpoint that must not get it.
+	Exposed      Damage = "exposed"
+	Misdelivered Damage = "misdelivered"
 )
 
 // OpenAt reports whether the path was being probed at the given time.

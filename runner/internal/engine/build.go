@@ -46,6 +46,9 @@ func (e *engine) build() {
 		if err := l.Runtime.Populate(l.Driver.Group(fixtures.NodeGroup), e.Conditions); err != nil {
 			return err
 		}
+		if err := l.Stand(); err != nil {
+			return err
+		}
 		facts.Up = e.now()
 		if l.Record.Add(history.Event{Lab: new(facts)}); len(e.Prepare) > 0 {
 			return nil
@@ -113,6 +116,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 		Bound: func(kind string) time.Duration { return max(e.bound(kind), e.Settings.Within) },
 	}, l.Model, l.Record)
 	l.Runtime = operator.NewRuntime(driver, l.Traffic, l.Queue)
+	l.Offers = operator.NewOffers(e.Impl, l.Runtime, driver.Provide, l.Traffic.Offers.Want)
 	l.Watch = watch.New(watch.Config{
 		Impl: e.Impl, Within: e.Settings.Within, Hold: e.Settings.Hold, Ceiling: e.Settings.Ceiling, Started: e.started,
 	}, driver, l.Model, l.Record, l.Traffic)
@@ -121,6 +125,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 
 func (e *engine) trafficConfig() traffic.Config {
 	config := traffic.Config{Impl: e.Impl, Conditions: e.Conditions, Joining: e.evidence.Capture}
+	config.Outside, config.WayOut = e.lab.Driver.Lab.Outside(), e.lab.Driver.WayOut
 	for _, step := range e.Steps {
 		_, noLoop := step.(steps.NoLoop)
 		config.Flows, config.Broadcasts = config.Flows || steps.Names(steps.Describe(step).Paths, history.Flow), config.Broadcasts || noLoop
@@ -129,7 +134,7 @@ func (e *engine) trafficConfig() traffic.Config {
 		config.Aimed = func() []*topology.Host {
 			aimed, _ := e.lab.Resolve(selector.Target)
 			for _, step := range slices.Concat(e.Prepare, e.Steps) {
-				hosts, _ := e.lab.Resolve(steps.Describe(step).On) // one that does not exist yet is asked for again when it does
+				hosts, _ := e.lab.Resolve(steps.Describe(step).On.WithoutGateways()) // one that does not exist yet is asked for again when it does
 				aimed = append(aimed, hosts...)
 			}
 			return aimed
@@ -150,7 +155,7 @@ func (e *engine) baseline() error {
 	if headless := e.Impl.Headless(); headless > 0 {
 		l.Record.Note("the manifest declares that the network forwards for only %s without its control plane", headless)
 	}
-	parts, err := l.Usage.Survey(len(l.Model.Paths(func(p model.Path) bool { return p.From.Node != p.To.Node })))
+	parts, err := l.Usage.Survey(len(l.Model.Paths(func(p model.Path) bool { return p.Offer == "" && p.From.Node != p.To.Node })))
 	for _, part := range parts {
 		l.Model.SetHost(part)
 	}

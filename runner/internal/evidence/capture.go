@@ -76,7 +76,7 @@ func linkName(link capture.Link, state *history.Snapshot) string {
 	if link.Place != networks {
 		return link.Place + " " + link.Name
 	}
-	names := map[string]string{topology.UnderlayLink: "underlay", topology.ManagementLink: "management"}
+	names := map[string]string{topology.UnderlayLink: "underlay", topology.ManagementLink: "management", topology.ExternalLink: "external"}
 	for _, host := range state.Hosts {
 		for _, end := range host.Links {
 			if names[end.Name] != "" && end.Peer == link.Index {

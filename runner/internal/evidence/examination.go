@@ -26,7 +26,7 @@ func (c *Collector) examine(h *history.History, finding judge.Finding, state *hi
 	defer cancel()
 	lab := liveLab{ctx, c.driver, c.record.Now}
 	tracer := trace.Tracer{Lab: lab, Endpoints: h.Endpoints, State: state}
-	var examination history.Examination
+	examination := history.Examination{Gateways: lab.gateways(h, state)}
 	var hosts []string
 	for _, failing := range failingProbes(h, finding) {
 		for _, t := range tracer.Follow(failing) {
@@ -75,13 +75,13 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 		}
 		return []trace.Probe{{From: path.From, To: sightings[0].Receiver, Kind: kind, Port: probe.Port}}
 	}
-	if finding.Invariant == history.Intact {
+	if finding.Invariant == history.Intact || finding.Invariant == history.Isolate {
 		return nil // a trace finds where a packet dies, and these arrive
 	}
 	simplest := []history.Kind{history.UDP, history.ICMP, history.FullMTU, history.NewTCP, history.Flow, history.HeldTCP, history.Bulk}
 	var paths []history.Path
 	for _, index := range finding.Broken {
-		if path := h.Paths[index]; path.Closed == 0 && slices.Contains(simplest, path.Kind) {
+		if path := h.Paths[index]; path.Closed == 0 && path.Route == nil && slices.Contains(simplest, path.Kind) {
 			paths = append(paths, path)
 		}
 	}

@@ -95,6 +95,15 @@ func (s seenFrom) Inhabited() bool { return len(s.hit.tenants) > 0 }
 
 func (s seenFrom) Connected() bool { return s.connected(s.hit) }
 
+func (s seenFrom) Serves() bool {
+	first := func(n *node) bool { return slices.Contains(n.tenants, 1) }
+	return first(s.hit) && slices.ContainsFunc(s.nodes, func(n *node) bool { return n != s.hit && n.spent == 0 && first(n) })
+}
+
+func (s seenFrom) Forwarding() bool {
+	return !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.spent&steps.Forwarding != 0 })
+}
+
 func (s seenFrom) AddNode() bool {
 	s.added++
 	s.nodes = append(s.nodes, &node{id: selector.NodeID(s.added), tenants: []int{1}, spent: steps.Machine})

@@ -64,6 +64,9 @@ func converge(h *history.History, c history.Check, f Finding) Finding {
 			return f.open("%s has not been seen to work", describePath(h, t.index))
 		}
 	}
+	if index, found := untriedBarred(h, c, max(r.notBefore, settled)); found && len(up) > 0 && c.Settle+c.Hold > 0 {
+		return f.open("%s has not been tried", describePath(h, index))
+	}
 	if c.End-stalled(h, r.notAfter, c.End) < r.notAfter+c.Hold {
 		return f.open("the hold time has not gone by")
 	}

@@ -54,7 +54,7 @@ func absence(h *history.History, c history.Check, f Finding, kinds []history.Kin
 	}
 	overdue := c.End > c.Clock+c.Bound+c.Settle+withheld(h, c.Clock, c.End)
 	for index := range h.Paths {
-		if p := &h.Paths[index]; !slices.Contains(kinds, p.Kind) || !p.OpenAt(c.End) || listed(c.Ignored, index) || listed(c.Down, index) {
+		if p := &h.Paths[index]; !slices.Contains(kinds, p.Kind) || p.Route != nil || !p.OpenAt(c.End) || listed(c.Ignored, index) || listed(c.Down, index) {
 			continue
 		}
 		switch counts, tried := proven(follow(h, index, c.Since, c.End), c.Clock+c.Settle); {
@@ -96,7 +96,7 @@ func isolate(h *history.History, c history.Check, f Finding) Finding {
 	}
 	for _, t := range up {
 		denied, ok := twins[t.Kind]
-		if !ok {
+		if !ok || t.Route != nil {
 			continue
 		}
 		since := t.Opened
@@ -120,7 +120,7 @@ func isolate(h *history.History, c history.Check, f Finding) Finding {
 func noloop(h *history.History, c history.Check, f Finding) Finding {
 	return absence(h, c, f, []history.Kind{history.Broadcast}, func(t track, settled time.Duration) (counts, tried bool) {
 		counts = slices.ContainsFunc(h.Paths, func(p history.Path) bool {
-			return p.From == t.From && p.Kind == history.UDP && p.OpenAt(c.End) && !h.Endpoints[p.To].Host
+			return p.From == t.From && p.Kind == history.UDP && p.Route == nil && p.OpenAt(c.End) && !h.Endpoints[p.To].Host
 		})
 		return counts, t.lastGood-disturbAfter >= settled
 	})

@@ -56,21 +56,28 @@ func mended(h *history.History, c history.Check, f Finding, up []track) (at time
 
 // unexcusedFlaws judges the flaws up to the end of a check, on paths that no step could disturb.
 func unexcusedFlaws(h *history.History, from time.Duration, c history.Check) (Finding, bool) {
+	if len(h.Segments) > 0 {
+		from = max(from, h.Segments[0].From) // the baseline has judged what came before
+	}
 	var flaws []history.Flaw
 	for _, flaw := range h.Flaws {
-		if from < flaw.At && flaw.At <= c.End && h.Expected(flaw.Path, flaw.At) == history.Up {
+		if from < flaw.At && flaw.At <= c.End && (inexcusable(flaw) || h.Expected(flaw.Path, flaw.At) != history.Excused) {
 			flaws = append(flaws, flaw)
 		}
 	}
 	if len(flaws) == 0 {
 		return Finding{}, false
 	}
-	c = history.Check{Step: c.Step, Invariant: history.Intact, Since: flaws[0].At, Clock: c.Clock, End: c.End, Cause: cause(h, flaws[0].At, c)}
-	return flawed(h, about(c), flaws, fmt.Sprintf("after %q, on a path that no step may disturb", c.Cause)), true
+	c = history.Check{Step: c.Step, Invariant: brokenBy(h, flaws[0]), Since: flaws[0].At, Clock: c.Clock, End: c.End, Cause: cause(h, flaws[0].At, c)}
+	when := fmt.Sprintf("after %q", c.Cause)
+	if !inexcusable(flaws[0]) && c.Invariant == history.Intact {
+		when += ", on a path that no step may disturb"
+	}
+	return flawed(h, about(c), flaws, when), true
 }
 
 func flawed(h *history.History, f Finding, flaws []history.Flaw, when string) Finding {
-	f.Invariant, f.Broken, f.Details = history.Intact, nil, nil
+	f.Invariant, f.Broken, f.Details = brokenBy(h, flaws[0]), nil, nil
 	for _, flaw := range flaws {
 		f.Broken = append(f.Broken, flaw.Path)
 	}
@@ -88,6 +95,10 @@ func describeFlaw(h *history.History, flaw history.Flaw) string {
 		how = "more than once"
 	case history.Rewritten:
 		how = "with the source " + flaw.Source
+	case history.Exposed:
+		how = "with its private source " + flaw.Source
+	case history.Misdelivered:
+		how = "at " + describeEndpoint(h.Endpoints[flaw.Receiver]) + ", which must not get it"
 	}
 	return describePath(h, flaw.Path) + " arrived " + how
 }
@@ -99,7 +110,9 @@ func declarable(h *history.History, f Finding) []string {
 	}
 	feature := ""
 	switch {
-	case f.Invariant == history.Intact && !slices.ContainsFunc(h.Flaws, func(flaw history.Flaw) bool { return flaw.Damage != history.Rewritten }):
+	case f.Invariant == history.Intact && !slices.ContainsFunc(h.Flaws, func(flaw history.Flaw) bool {
+		return flaw.Damage != history.Rewritten || h.Paths[flaw.Path].Route != nil
+	}):
 		feature = "masquerade"
 	case f.Invariant == history.Isolate && !slices.ContainsFunc(h.Leaks, func(s history.Sighting) bool {
 		return s.Frame != "ARP" && h.Paths[s.Path].Kind.Forbidden() && h.Paths[s.Path].To == s.Receiver

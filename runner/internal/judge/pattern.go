@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,12 +13,25 @@ import (
 
 func describePath(h *history.History, index int) string {
 	p := h.Paths[index]
-	return fmt.Sprintf("%s from %s to %s", p.Kind, describeEndpoint(h.Endpoints[p.From]), describeEndpoint(h.Endpoints[p.To]))
+	from, to := describeEndpoint(h.Endpoints[p.From]), describeEndpoint(h.Endpoints[p.To])
+	switch p.Offer() {
+	case "", history.WayOut:
+	case history.Spoofing:
+		from += " as " + p.Route.As
+	default:
+		to += " at " + p.Route.Destination
+	}
+	return fmt.Sprintf("%s from %s to %s", p.Kind, from, to)
 }
 
 func describeEndpoint(e history.Endpoint) string {
-	if e.Host {
+	switch {
+	case e.Host:
 		return e.Node + " itself"
+	case e.Outside:
+		return "the outside"
+	case e.Service:
+		return "the service " + e.Name
 	}
 	return e.Name + " on " + e.Node
 }
@@ -37,21 +51,31 @@ func classes(from, to history.Endpoint) []class {
 	}
 	for _, e := range []history.Endpoint{to, from} {
 		n := e.Node
+		if e.Outside || e.Service {
+			list = append(list, around(e)...)
+			continue
+		}
 		list = append(list,
 			class{"every path that touches " + n, func(a, b history.Endpoint) bool { return a.Node == n || b.Node == n }},
 			class{"every path between " + n + " and another node", func(a, b history.Endpoint) bool { return (a.Node == n) != (b.Node == n) }},
 			class{"every path from another node into " + n, func(a, b history.Endpoint) bool { return a.Node != n && b.Node == n }},
 			class{"every path from " + n + " to another node", func(a, b history.Endpoint) bool { return a.Node == n && b.Node != n }},
 			class{"every path within " + n, func(a, b history.Endpoint) bool { return a.Node == n && b.Node == n }},
-			class{"every path to and from " + describeEndpoint(e), func(a, b history.Endpoint) bool { return a == e || b == e }},
-			class{"every path to " + describeEndpoint(e), func(_, b history.Endpoint) bool { return b == e }},
-			class{"every path from " + describeEndpoint(e), func(a, _ history.Endpoint) bool { return a == e }},
 		)
+		list = append(list, around(e)...)
 	}
 	return append(list,
-		class{fmt.Sprintf("every path from %s to %s", from.Node, to.Node), func(a, b history.Endpoint) bool { return a.Node == from.Node && b.Node == to.Node }},
+		class{fmt.Sprintf("every path from %s to %s", from.Node, cmp.Or(to.Node, describeEndpoint(to))), func(a, b history.Endpoint) bool { return a.Node == from.Node && b.Node == to.Node }},
 		class{fmt.Sprintf("%s to %s", describeEndpoint(from), describeEndpoint(to)), func(a, b history.Endpoint) bool { return a == from && b == to }},
 	)
+}
+
+func around(e history.Endpoint) []class {
+	return []class{
+		{"every path to and from " + describeEndpoint(e), func(a, b history.Endpoint) bool { return a == e || b == e }},
+		{"every path to " + describeEndpoint(e), func(_, b history.Endpoint) bool { return b == e }},
+		{"every path from " + describeEndpoint(e), func(a, _ history.Endpoint) bool { return a == e }},
+	}
 }
 
 // maxPhrases bounds a pattern. What is left over is counted.

@@ -60,7 +60,7 @@ func (m *Model) Expect(at time.Duration, c *history.Check, selected Selection) {
 		return e.during != nil && e.during.active() && e.From <= at+c.Settle+c.Hold
 	})
 	for index, p := range m.paths {
-		var effect Effect
+		effect := m.network.gatewayEffect(active, p.Path)
 		for _, f := range active {
 			unheard := !p.worked && (!c.Baseline || p.opened > f.began) && m.network.deafens(f, p.Path)
 			if effect = max(effect, m.network.effect(f, p.Path)); unheard || expiring[index] {
@@ -109,7 +109,11 @@ func (m *Model) ExpectDown(c *history.Check, named Selection) {
 	// No scenario can name a kind on demand, so it goes down with those that it is made of.
 	parts := map[history.Kind][]history.Kind{history.Bulk: {history.NewTCP, history.FullMTU}, history.Fragmented: {history.UDP, history.FullMTU}}
 	selected := func(p Path) bool {
-		return named(p) || slices.ContainsFunc(parts[p.Kind], func(kind history.Kind) bool { return named(Path{p.From, p.To, kind}) })
+		return named(p) || slices.ContainsFunc(parts[p.Kind], func(kind history.Kind) bool {
+			part := p
+			part.Kind = kind
+			return named(part)
+		})
 	}
 	forGood := len(m.activeFaults()) == 0
 	for index := range m.paths {

@@ -68,7 +68,7 @@ func (m *Model) Connected(node string, kind history.Kind) bool {
 	in := Path{To: out.From, Kind: kind}
 	return !slices.ContainsFunc(m.activeFaults(), func(f *Fault) bool {
 		return f.Host == node && (f.Off || f.Reach == OfControl && kind == history.Management || max(m.network.effect(f, in), m.network.effect(f, out)) > unaffected)
-	}) && !slices.ContainsFunc(m.paths, func(p path) bool { return p.givenUp && !p.closed && p.crosses() && p.touches(node) })
+	}) && !slices.ContainsFunc(m.paths, func(p path) bool { return p.givenUp && !p.closed && p.Offer == "" && p.crosses() && p.touches(node) })
 }
 
 // meet remembers a disturbance that the fault may keep the network from getting over.

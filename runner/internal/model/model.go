@@ -24,21 +24,30 @@ type Host struct {
 	ID string
 	// A Node carries workloads, a Control host serves the nodes, and a Gateway carries their packets.
 	Node, Control, Gateway bool
+	// External is set if it is on the external network, and Edge if it is one of the gateways to that.
+	External, Edge bool
 }
 
 // Path is one kind of traffic from one endpoint to another.
 type Path struct {
 	From, To history.Endpoint
 	Kind     history.Kind
+	// Offer is the one that it belongs to, if any. Backends names the nodes of a service's, separated by spaces.
+	Offer    history.Offer
+	Backends string
 }
 
-func (p Path) touches(host string) bool { return p.From.Node == host || p.To.Node == host }
+func (p Path) touches(host string) bool {
+	return p.From.Node == host || p.To.Node == host || p.hasBackendOn(host)
+}
 
 func (p Path) crosses() bool { return p.From.Node != p.To.Node }
 
-// Class is local, cross or host.
+// Class is local, cross, host, or its offer.
 func (p Path) Class() string {
 	switch {
+	case p.Offer != "":
+		return string(p.Offer)
 	case p.From.Host || p.To.Host:
 		return "host"
 	case p.crosses():
@@ -112,7 +121,8 @@ func (m *Model) Open(at time.Duration, p Path) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.paths = append(m.paths, path{Path: p, opened: at, cause: m.step.text, worked: p.Kind.OfNodes()})
-	if p.Kind.Arrives() && !p.Kind.OfNodes() { // those lie within a check
+	// The nodes' own paths lie within a check. A rule takes time to hold, but no workload may ever claim another's address.
+	if p.Kind.Arrives() && !p.Kind.OfNodes() || p.Offer != "" && p.Offer != history.Spoofing {
 		m.excuses.extend(m.step, len(m.paths)-1)
 	}
 }

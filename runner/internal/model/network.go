@@ -14,12 +14,14 @@ type network struct {
 
 func (n network) reaches(reach Reach, host string, p Path) bool {
 	switch h := n.hosts[host]; {
-	case reach != OfHost && reach != OfUnderlay:
+	case reach == Nothing || reach == OfControl, reach == OfExternal && !p.Offer.External():
 		return false
+	case h.Edge:
+		return p.Offer.External()
 	case h.Node:
 		return p.touches(host) && (reach == OfHost || p.crosses() && p.Kind != history.Management)
 	default:
-		return h.Gateway && p.crosses()
+		return h.Gateway && p.crosses() || h.External && p.Offer.External()
 	}
 }
 
@@ -27,13 +29,24 @@ func (n network) disturbs(d Disturbance, p Path) bool {
 	return slices.ContainsFunc(d.Hosts, func(host string) bool { return n.reaches(d.Reach, host, p) })
 }
 
-func (n network) effect(f *Fault, p Path) (worst Effect) {
+// effect is what a fault of a node does to a path.
+func (n network) effect(f *Fault, p Path) Effect {
 	if !n.hosts[f.Host].Node || !n.reaches(f.Reach, f.Host, p) {
 		return unaffected
 	}
+	if !n.sure(f, p) {
+		return min(n.prevented(f, p, false), Impairs)
+	}
+	return n.prevented(f, p, false)
+}
+
+// prevented is what a fault does to a path that it reaches, and that ends on its host or else goes through it.
+func (n network) prevented(f *Fault, p Path, through bool) (worst Effect) {
 	for _, prevention := range f.Prevents {
 		switch effect := prevention.Effect; {
 		case prevention.Large && !p.Kind.Large():
+		case through && (prevention.In || prevention.Out):
+			worst = max(worst, Impairs)
 		case prevention.In && p.To.Node != f.Host, prevention.Out && p.From.Node != f.Host:
 		case effect == StopsSwitch && n.userspace:
 			worst = max(worst, Impairs)
@@ -45,7 +58,9 @@ func (n network) effect(f *Fault, p Path) (worst Effect) {
 }
 
 // central reports whether a fault keeps every node from its control plane.
-func (n network) central(f *Fault) bool { return n.hosts[f.Host].Control && f.Reach != OfUnderlay }
+func (n network) central(f *Fault) bool {
+	return n.hosts[f.Host].Control && f.Reach != OfUnderlay && f.Reach != OfExternal
+}
 
 // obstructs reports whether a fault may keep work on a host from succeeding. No host stands for the
 // control plane alone.
@@ -53,7 +68,8 @@ func (n network) obstructs(f *Fault, host string) bool { return f.Host == host |
 
 // deafens reports whether a fault may keep either end of a path from hearing of the other.
 func (n network) deafens(f *Fault, p Path) bool {
-	return n.central(f) || f.Reach != OfUnderlay && p.touches(f.Host)
+	serves := p.touches(f.Host) || n.hosts[f.Host].Edge && p.Offer.External() && !f.Off
+	return n.central(f) || f.Reach != OfUnderlay && f.Reach != OfExternal && serves
 }
 
 func (n network) hinders(f *Fault, w Work) bool {

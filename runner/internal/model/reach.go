@@ -20,6 +20,8 @@ const (
 	OfUnderlay
 	// OfControl is a fault of the control plane or the management network. It excuses only what changed meanwhile.
 	OfControl
+	// OfExternal is the paths to and from the outside that may cross the host's link to it.
+	OfExternal
 )
 
 // Disturbance is a step's fault, as far as it bears on what is expected.

@@ -89,6 +89,12 @@ func (r *register) deadOn(h *topology.Host, take bool) (dead []*fixtures.Workloa
 	return dead
 }
 
+func (r *register) allDead() []*fixtures.Workload {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.dead)
+}
+
 func (r *register) addRemoved(w *fixtures.Workload) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

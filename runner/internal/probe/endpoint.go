@@ -50,6 +50,8 @@ type endpoint struct {
 	network                   netns.NsHandle
 	address                   unix.SockaddrInet4
 	udp, flow, icmp, listener int
+	// ports holds the UDP socket and the listener of each further port.
+	ports map[uint16][]int
 	// sources send UDP, each from a port of its own, and splitter what must be fragmented.
 	sources  [sourcePorts]int
 	splitter int
@@ -69,7 +71,7 @@ type endpoint struct {
 func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	e := &endpoint{
 		Endpoint: config, network: config.Stack.Network(), address: unix.SockaddrInet4{Addr: config.Address.Addr().As4(), Port: Port},
-		accepted: map[int]bool{}, heard: map[record]bool{}, udp: -1, link: -1, segments: -1,
+		accepted: map[int]bool{}, heard: map[record]bool{}, ports: map[uint16][]int{}, udp: -1, link: -1, segments: -1,
 	}
 	open := e.openEcho
 	if !config.EchoOnly {
@@ -84,7 +86,7 @@ func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	if !config.EchoOnly {
 		p.sockets.watch(e.udp, unix.EPOLLIN, func() { p.receiver.readUDP(e, e.udp) })
 		p.sockets.watch(e.flow, unix.EPOLLIN, func() { p.receiver.readUDP(e, e.flow) })
-		p.sockets.watch(e.listener, unix.EPOLLIN, func() { p.receiver.accept(e) })
+		p.sockets.watch(e.listener, unix.EPOLLIN, func() { p.receiver.accept(e, e.listener) })
 	}
 	e.index, p.endpoints = len(p.endpoints), append(p.endpoints, e)
 	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.to.address.Addr == e.address.Addr })
@@ -112,34 +114,45 @@ func (e *endpoint) openEcho() (err error) {
 }
 
 func (e *endpoint) openPorts() error {
-	var errs [4]error
+	var errs [3]error
 	e.splitter, errs[1] = source(unix.IP_PMTUDISC_OMIT)
 	for i := 0; i < sourcePorts && errs[1] == nil; i++ {
 		// Set "don't fragment", and pay no heed to what the path has said of its MTU.
 		e.sources[i], errs[1] = source(unix.IP_PMTUDISC_PROBE)
 	}
-	e.flow, errs[3] = socket(unix.SOCK_DGRAM, 0)
-	e.udp, errs[0] = socket(unix.SOCK_DGRAM, 0)
-	e.listener, errs[2] = socket(unix.SOCK_STREAM, 0)
+	e.flow, errs[2] = socket(unix.SOCK_DGRAM, 0)
+	e.udp, e.listener, errs[0] = listen(Port)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	everywhere := &unix.SockaddrInet4{Port: Port}
 	return errors.Join(
-		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
-		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_BROADCAST, 1),
-		unix.Bind(e.udp, everywhere),
 		unix.SetsockoptInt(e.flow, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
 		unix.Bind(e.flow, &unix.SockaddrInet4{Port: FlowPort}),
+	)
+}
+
+// listen opens the sockets that take UDP and TCP probes at a port.
+func listen(port uint16) (udp, listener int, err error) {
+	var errs [2]error
+	udp, errs[0] = socket(unix.SOCK_DGRAM, 0)
+	listener, errs[1] = socket(unix.SOCK_STREAM, 0)
+	if err := errors.Join(errs[:]...); err != nil {
+		return udp, listener, err
+	}
+	everywhere := &unix.SockaddrInet4{Port: int(port)}
+	return udp, listener, errors.Join(
+		unix.SetsockoptInt(udp, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
+		unix.SetsockoptInt(udp, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+		unix.Bind(udp, everywhere),
 		// A socket that was closed lives on in any child that has not yet executed its program.
-		unix.SetsockoptInt(e.listener, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
+		unix.SetsockoptInt(listener, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
 		// A connection that never carries its probe is never accepted, and so needs no clean-up.
-		unix.SetsockoptInt(e.listener, unix.IPPROTO_TCP, unix.TCP_DEFER_ACCEPT, 3),
-		abortOnClose(e.listener),
-		unix.Bind(e.listener, everywhere),
-		unix.Listen(e.listener, 1024),
+		unix.SetsockoptInt(listener, unix.IPPROTO_TCP, unix.TCP_DEFER_ACCEPT, 3),
+		abortOnClose(listener),
+		unix.Bind(listener, everywhere),
+		unix.Listen(listener, 1024),
 	)
 }
 
@@ -169,19 +182,16 @@ func (p *Prober) RemoveEndpoint(index int) {
 		if !gone(t) {
 			continue
 		}
-		for _, sent := range t.flight {
-			p.sockets.hangUp(t, sent)
-		}
-		p.sockets.release(t.held)
-		t.flight, t.held, t.Closed = nil, -1, p.clock()
-		p.touch(t)
-		if t.Kind == history.Flow {
+		if p.close(t); t.Kind == history.Flow {
 			p.orphans = append(p.orphans, t)
 		}
 	}
 	e.closed = true
-	p.schedule.forget(gone)
-	p.waiting = slices.DeleteFunc(p.waiting, gone)
+	p.forgetClosed()
+	for _, sockets := range e.ports {
+		p.sockets.release(sockets[0])
+		p.sockets.release(sockets[1])
+	}
 	for fd := range e.accepted {
 		p.sockets.release(fd)
 	}

@@ -38,13 +38,21 @@ func (s *sightings) take() (news []history.Sighting) {
 func (p *Prober) sendDenied(t *path) {
 	r := record{uint32(t.index), t.numbered}
 	fd, data := t.source(), r.bytes()
-	switch t.Kind {
-	case history.DeniedTCP:
+	switch {
+	case t.claiming >= 0:
+		fd = t.claiming
+	case t.Kind == history.DeniedTCP && t.Route != nil:
+		// No link is watched for it, so it arrives only on a connection. That has until the next probe.
+		attempt := probe{socket: -1}
+		p.sockets.release(t.held)
+		_ = p.sendTCP(t, &attempt, r) // a refusal is as good as silence
+		t.held, fd = attempt.socket, -1
+	case t.Kind == history.DeniedTCP:
 		fd, data = t.from.segments, r.syn(t.from.Address.Addr(), t.to.Address.Addr())
-	case history.DeniedICMP:
+	case t.Kind == history.DeniedICMP:
 		fd, data = t.from.icmp, r.echoRequest()
 	}
-	if unix.Sendto(fd, data, 0, &t.to.address) == nil {
+	if fd < 0 || unix.Sendto(fd, data, 0, sockaddr(t.route.To)) == nil {
 		t.record(&probe{sent: p.clock(), fate: history.Sent, coarse: !t.close})
 		p.touch(t)
 	}

@@ -26,7 +26,7 @@ func (p *Prober) wake() {
 		}
 		e.Idle, e.awaited = false, nil
 		for _, t := range slices.Concat(p.schedule.rotation, p.schedule.onDemand) {
-			if t.from != e {
+			if t.from != e || t.Closed != 0 {
 				continue
 			}
 			if t.muted = false; !t.Kind.OnDemand() {

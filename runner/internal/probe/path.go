@@ -13,6 +13,9 @@ type path struct {
 	history.Path
 	index    int
 	from, to *endpoint
+	route    Route
+	// claiming sends from the address that the route claims, or is -1.
+	claiming int
 	// reported counts the spans before Spans.
 	reported int
 	dirty    bool
@@ -28,12 +31,15 @@ type path struct {
 	// flight holds, in order, the probes that are not yet in Spans.
 	flight []*probe
 	// heard holds the latest numbers that have arrived, and flawed is when the last flaw was recorded.
-	heard  [64]uint32
-	flawed time.Duration
+	heard   [64]uint32
+	flawed  time.Duration
+	exposed bool
 
 	// held is the socket of a held connection, or -1. Once it has carried a probe, only Redial reopens it.
 	held        int
 	established bool
+	// dialled numbers the probe that opened it.
+	dialled uint32
 	// incoming is its other end.
 	incoming *incoming
 }
@@ -91,7 +97,9 @@ func (p *Prober) arrive(t *path, sent *probe) {
 func (p *Prober) settle() {
 	p.waiting = slices.DeleteFunc(p.waiting, func(t *path) bool {
 		for len(t.flight) > 0 && p.decided(t) {
-			p.sockets.hangUp(t, t.flight[0])
+			if p.sockets.hangUp(t, t.flight[0]); t.flight[0].fate == history.Lost {
+				p.renew(t, t.flight[0])
+			}
 			t.record(t.flight[0])
 			t.flight = t.flight[1:]
 			p.touch(t)
@@ -114,7 +122,7 @@ func (p *Prober) decided(t *path) bool {
 		return false
 	}
 	oldest.fate = history.Lost
-	if t.from.overflowed() || t.to.overflowed() {
+	if t.from.overflowed() || slices.ContainsFunc(t.route.Receivers, func(index int) bool { return p.endpoints[index].overflowed() }) {
 		p.stalls = append(p.stalls, history.Stall{From: oldest.sent, To: p.now, Overflow: true})
 	}
 	return true

@@ -61,6 +61,8 @@ type Prober struct {
 	crowding         crowding
 	// orphans are the flows whose receivers have been removed.
 	orphans []*path
+	// renewable holds the held connections that may be opened again.
+	renewable []int
 }
 
 // New starts a prober that has no endpoints yet.
@@ -121,13 +123,17 @@ func (p *Prober) watched() time.Duration { return p.now - p.stalled }
 func (p *Prober) Open(from, to int, kind history.Kind) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	opened := &path{index: len(p.paths), from: p.endpoints[from], to: p.endpoints[to], held: -1, muted: p.endpoints[from].Idle}
-	opened.Path = history.Path{From: from, To: to, Kind: kind, Opened: p.clock()}
+	return p.open(p.endpoints[from], p.endpoints[to], kind, p.plainRoute(p.endpoints[from], p.endpoints[to])).index
+}
+
+func (p *Prober) open(from, to *endpoint, kind history.Kind, route Route) *path {
+	opened := &path{index: len(p.paths), from: from, to: to, route: route, held: -1, claiming: -1, muted: from.Idle}
+	opened.Path = history.Path{From: from.index, To: to.index, Kind: kind, Route: route.recorded(), Opened: p.clock()}
 	p.paths = append(p.paths, opened)
 	opened.from.firstPath = cmp.Or(opened.from.firstPath, opened)
 	p.schedule.add(opened)
 	p.touch(opened)
-	return opened.index
+	return opened
 }
 
 // Focus probes some paths every Period and others every so often, and leaves the rest to the rotation.

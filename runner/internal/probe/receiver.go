@@ -29,7 +29,9 @@ func (rx *receiver) readUDP(e *endpoint, fd int) {
 			rx.hearBroadcast(e, t, sent, r.number)
 		case e.Tenant != 0 && t.from.Tenant != 0 && e.Tenant != t.from.Tenant:
 			rx.leaks.add(history.Sighting{At: rx.prober.now, Path: t.index, Receiver: e.index})
-		case t.to == e:
+		case !t.route.answeredBy(e):
+			rx.misdelivered(t, e)
+		default:
 			if rx.inspect(t, arrival{r.number, addressOf(peer), rx.buffer[:n]}); sent != nil {
 				rx.prober.arrive(t, sent)
 			}
@@ -48,7 +50,10 @@ func (rx *receiver) readICMP(e *endpoint) {
 		if !ok || t == nil {
 			continue
 		}
-		request := !got.reply && t.to == e
+		request := !got.reply && t.route.answeredBy(e)
+		if !got.reply && !request {
+			rx.misdelivered(t, e)
+		}
 		if request && t.Kind == history.ICMP && t.Closed == 0 {
 			rx.inspect(t, arrival{got.number, addressOf(peer), got.data})
 		}

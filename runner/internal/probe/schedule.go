@@ -69,7 +69,7 @@ func (s *schedule) add(t *path) {
 		return
 	}
 	s.rotation, s.urgent = append(s.rotation, t), append(s.urgent, t)
-	if t.Kind == history.Broadcast {
+	if t.Kind == history.Broadcast || t.Kind.Forbidden() && t.Route != nil { // a short lapse must show
 		s.steady = append(s.steady, t)
 	}
 }

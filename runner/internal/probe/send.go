@@ -30,15 +30,15 @@ func (p *Prober) send(t *path) {
 	var err error
 	switch t.Kind {
 	case history.UDP, history.FullMTU:
-		err = unix.Sendto(t.source(), r.payload(t.size()), 0, &t.to.address)
+		err = unix.Sendto(t.source(), r.payload(t.size()), 0, sockaddr(t.route.To))
 	case history.Flow:
 		err = unix.Sendto(t.from.flow, r.bytes(), 0, t.to.flowAddress())
 	case history.Broadcast:
 		err = unix.Sendto(t.from.udp, r.bytes(), 0, t.from.broadcastAddress())
 	case history.Fragmented:
-		err = unix.Sendto(t.from.splitter, r.payload(t.size()), 0, &t.to.address)
+		err = unix.Sendto(t.from.splitter, r.payload(t.size()), 0, sockaddr(t.route.To))
 	case history.ICMP, history.Underlay, history.Management:
-		err = unix.Sendto(t.from.icmp, r.echoRequest(), 0, &t.to.address)
+		err = unix.Sendto(t.from.icmp, r.echoRequest(), 0, sockaddr(t.route.To))
 	case history.NewTCP, history.HeldTCP, history.Bulk:
 		err = p.sendTCP(t, sent, r)
 	}
@@ -62,7 +62,7 @@ func (t *path) size() int {
 	const headers, largest = 20 + 8, 1<<16 - 1
 	switch mtu := cmp.Or(t.from.MTU, t.to.MTU); t.Kind {
 	case history.FullMTU: // as large as the workload was told that a packet may be
-		return min(mtu, largest) - headers
+		return min(mtu, cmp.Or(t.route.Largest, largest)) - headers
 	case history.Fragmented: // a first, a middle and a last fragment
 		return min(mtu*5/2, largest) - headers
 	case history.Bulk:

@@ -64,7 +64,7 @@ func (s *sockets) dial(t *path) (int, error) {
 	}
 	if err != nil {
 		s.fail(err)
-	} else if err = unix.Connect(fd, &t.to.address); err == nil || errors.Is(err, unix.EINPROGRESS) {
+	} else if err = unix.Connect(fd, sockaddr(t.route.To)); err == nil || errors.Is(err, unix.EINPROGRESS) {
 		return fd, nil
 	}
 	s.release(fd)
@@ -79,23 +79,23 @@ func abortOnClose(fd int) error {
 // hangUp ends the connection that was made for a probe, unless it is the first of a held path to work.
 func (s *sockets) hangUp(t *path, sent *probe) {
 	if t.Kind == history.HeldTCP && !t.established && sent.arrived > 0 && sent.socket >= 0 {
-		t.held, t.established, t.incoming = sent.socket, true, sent.incoming
+		t.held, t.established, t.incoming, t.dialled = sent.socket, true, sent.incoming, sent.number
 	} else {
 		s.release(sent.socket)
 	}
 	sent.socket = -1
 }
 
-func (rx *receiver) accept(e *endpoint) {
+func (rx *receiver) accept(e *endpoint, listener int) {
 	for range 1024 {
-		fd, peer, err := unix.Accept4(e.listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
+		fd, peer, err := unix.Accept4(listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err != nil {
 			if errors.Is(err, unix.EMFILE) {
 				rx.prober.sockets.fail(err)
 			}
 			return
 		}
-		c := &incoming{fd: fd, source: addressOf(peer)}
+		c := &incoming{fd: fd, at: e, source: addressOf(peer)}
 		read := func() {
 			if !rx.readTCP(e, c) {
 				c.closed = true
@@ -112,6 +112,7 @@ func (rx *receiver) accept(e *endpoint) {
 // incoming is the receiver's end of a connection.
 type incoming struct {
 	fd     int
+	at     *endpoint
 	source netip.Addr
 	// unread is the part of a probe that is left over.
 	unread []byte
@@ -127,7 +128,11 @@ func (rx *receiver) readTCP(e *endpoint, c *incoming) bool {
 	for c.unread = append(c.unread, rx.buffer[:n]...); len(c.unread) >= recordSize; {
 		r, ok := parseRecord(c.unread)
 		t, sent := rx.prober.find(r)
-		if !ok || t == nil || t.to != e {
+		if !ok || t == nil {
+			return false
+		}
+		if !t.route.answeredBy(e) {
+			rx.misdelivered(t, e)
 			return false
 		}
 		size := t.size()

@@ -11,6 +11,8 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
 	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/steps"
+	"github.com/reconverge/reconverge/runner/internal/traffic"
 )
 
 func (s *scope) hosts(at yamlfile.Node, hosts selector.Hosts, amongPaths bool) error {
@@ -35,7 +37,7 @@ func (s *scope) host(at yamlfile.Node, term selector.Term, amongPaths bool) erro
 		return at.Errorf("there is no %s in a lab of %d nodes; name another, or set lab: {nodes: %d}", word, s.nodes, term.Number)
 	case slices.Contains(selector.Keywords(), term.Word) || slices.Contains(s.groups, term.Group) || slices.Contains(s.groups, word):
 		return nil
-	case amongPaths && s.workload(at, word) == nil:
+	case amongPaths && (s.workload(at, word) == nil || word == traffic.Outside || slices.Contains(s.services, word)):
 		return nil
 	}
 	var choices []string
@@ -47,10 +49,36 @@ func (s *scope) host(at yamlfile.Node, term selector.Term, amongPaths bool) erro
 		choices = append(choices, group+"-"+digits, group)
 	}
 	if amongPaths {
-		choices, what = slices.Concat(choices, s.workloads, []string{"w" + digits}), "host or workload"
+		choices, what = slices.Concat(choices, s.workloads, s.services, []string{"w" + digits, traffic.Outside}), "host or workload"
 	}
 	return at.Errorf("unknown %s %.60q%.300s (a group of the manifest's own must be listed, as in needs: [group:NAME])",
 		what, word, yamlfile.Hint(word, choices))
+}
+
+// selected checks a selector of workloads, in which a node stands for its newest.
+func (s *scope) selected(at yamlfile.Node, workloads steps.Workloads) error {
+	terms := selector.Terms(selector.Hosts(workloads))
+	if len(terms) == 0 {
+		return at.Errorf("%s names no workload", at.Key())
+	}
+	for _, term := range terms {
+		err := s.workload(at, string(term.Word), string(selector.Target), string(selector.Peer))
+		if term.Group == fixtures.NodeGroup {
+			err = s.host(at, term, false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// known accepts a name that the lab or an earlier step gave, or none.
+func known(at yamlfile.Node, what, name string, names []string) error {
+	if name == "" || slices.Contains(names, name) {
+		return nil
+	}
+	return at.Errorf("unknown %s %.60q%s", what, name, yamlfile.Hint(name, names))
 }
 
 var labsWorkload = regexp.MustCompile(`^w[1-9][0-9]*$`)

@@ -24,10 +24,13 @@ type scope struct {
 	grown bool
 	// workloads are the names that steps have given.
 	workloads []string
+	// addresses and services are the names of the public addresses and of the services.
+	addresses, services []string
 }
 
 func checkSteps(root yamlfile.Node, p plan.Plan) error {
 	s := scope{needs: p.Needs, groups: []string{fixtures.NodeGroup, string(selector.Control)}, nodes: nodes(p.Lab)}
+	s.addresses, s.services = []string{steps.Standing}, []string{steps.Standing}
 	for _, need := range p.Needs {
 		if group, ok := strings.CutPrefix(string(need), "group:"); ok {
 			s.groups = append(s.groups, group)
@@ -102,6 +105,21 @@ func (s *scope) step(at yamlfile.Node, step steps.Step) error {
 			s.workloads = append(s.workloads, step.Name)
 		}
 		return err
+	case steps.GiveAddress:
+		s.addresses = append(s.addresses, step.Name)
+	case steps.MoveAddress:
+		return known(at.At("name"), "public address", step.Name, s.addresses)
+	case steps.TakeAddress:
+		return known(at.At("name"), "public address", step.Name, s.addresses)
+	case steps.AddService:
+		if slices.Contains(s.services, step.Name) {
+			return at.At("name").Errorf("there is a service %q already", step.Name)
+		}
+		s.services = append(s.services, step.Name)
+	case steps.SetBackends:
+		return known(at.At("name"), "service", step.Name, s.services)
+	case steps.RemoveService:
+		return known(at.At("name"), "service", step.Name, s.services)
 	case steps.RemoveWorkload:
 		return s.workload(at.At("name"), step.Name)
 	case steps.RecreateWorkload:
@@ -121,6 +139,8 @@ func (s *scope) value(at yamlfile.Node, v reflect.Value, amongPaths bool) error 
 	switch value := v.Interface().(type) {
 	case selector.Hosts:
 		return s.hosts(at, value, amongPaths)
+	case steps.Workloads:
+		return s.selected(at, value)
 	case selector.Role:
 		return s.roles(at, value)
 	case steps.Paths:

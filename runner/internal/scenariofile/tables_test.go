@@ -75,10 +75,11 @@ func TestTheTableOfReachIsCurrent(t *testing.T) {
 		return withRows(t, page, "What a step may disturb", []string{
 			"| A fault of a node: " + of(model.OfHost) + " | the paths that end on that node |",
 			"| A fault of its underlay: " + of(model.OfUnderlay) + " | those of them that leave the node |",
-			"| Either, on a gateway: a host that is no node, and that the baseline's probes crossed | the paths between nodes |",
+			"| Either, on one of the manifest's [gateways](offers.md#gateways); or a fault of the external network | the paths to and from the outside |",
+			"| Either, on any other host that is no node, and that the baseline's probes crossed | the paths between nodes |",
 			"| A fault of the control plane: those of the first row on a host that is no node, those of the second on the management network, " +
 				of(model.OfControl) + " | nothing that worked before, but for what other steps disturbed while it was active |",
-			"| " + of(model.Nothing) + " | only the paths that they add or remove |",
+			"| " + of(model.Nothing) + " | only the paths that they add, remove or change |",
 			"| `heal`, `together`, `repeat` | what the faults that they end, or consist of, may |",
 		})
 	})

@@ -28,10 +28,31 @@ const (
 	Control Hosts = "control"
 	// All is every host of the lab.
 	All Hosts = "all"
+	// Gateways is those that the manifest declares. ActiveGateway is the one that carries the probes when the step
+	// begins, and StandbyGateway the others that are on.
+	Gateways       Hosts = "gateways"
+	ActiveGateway  Hosts = "active-gateway"
+	StandbyGateway Hosts = "standby-gateway"
 )
 
+// IsGateways reports whether it is one of the words for gateways.
+func (h Hosts) IsGateways() bool { return h == Gateways || h == ActiveGateway || h == StandbyGateway }
+
+// WithoutGateways leaves those words out, which only packets can resolve.
+func (h Hosts) WithoutGateways() Hosts {
+	var words []string
+	for _, term := range Terms(h) {
+		if !term.Word.IsGateways() {
+			words = append(words, string(term.Word))
+		}
+	}
+	return Hosts(strings.Join(words, ","))
+}
+
 // Keywords lists the words that are neither a group nor an id.
-func Keywords() []Hosts { return []Hosts{Target, Peer, Others, Newest, All} }
+func Keywords() []Hosts {
+	return []Hosts{Target, Peer, Others, Newest, All, Gateways, ActiveGateway, StandbyGateway}
+}
 
 const rolePrefix = "role:"
 
@@ -64,7 +85,7 @@ func parse(word string) Term {
 		return t
 	}
 	switch t.Word {
-	case All:
+	case All, Gateways, ActiveGateway, StandbyGateway:
 	case Target, Peer, Others, Newest:
 		t.Group = fixtures.NodeGroup
 	default:

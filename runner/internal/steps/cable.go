@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reconverge/reconverge/runner/internal/blame"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/topology"
 )
@@ -31,8 +32,13 @@ func dropping(h *topology.Host, direction Direction, loss topology.Loss) cableFa
 
 func (c cableFault) inject(l *Lab, f *model.Fault) error {
 	h, network, link := c.host, l.Driver.Lab.Management(), topology.ManagementLink
-	if f.Reach == model.OfUnderlay {
+	switch {
+	case f.Reach == model.OfUnderlay:
 		network, link = l.Driver.Lab.Underlay(), topology.UnderlayLink
+	case f.Reach == model.OfExternal && !h.External:
+		return blame.Unused("%s has no link to the external network", h.ID)
+	case f.Reach == model.OfExternal:
+		network, link = l.Driver.Lab.External(), topology.ExternalLink
 	}
 	if err := l.Usage.Link(h, link); err != nil {
 		return err

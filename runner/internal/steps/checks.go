@@ -32,7 +32,7 @@ type Converge struct {
 }
 
 func (s Converge) about() About {
-	return About{Text: "check converge", Check: true, Arrivals: true, Paths: s.Paths}
+	return About{Text: "check converge", Check: true, Arrivals: true, Paths: s.Paths, Needs: s.Paths.needs()}
 }
 
 func (s Converge) run(l *Lab, _ []*topology.Host) error {
@@ -48,7 +48,9 @@ type Down struct {
 	Paths Paths `yaml:"paths,omitempty"`
 }
 
-func (s Down) about() About { return About{Text: "see the paths down", Check: true, Paths: s.Paths} }
+func (s Down) about() About {
+	return About{Text: "see the paths down", Check: true, Paths: s.Paths, Needs: s.Paths.needs()}
+}
 
 func (s Down) run(l *Lab, _ []*topology.Host) error {
 	paths, err := l.selection(s.Paths)
@@ -67,7 +69,7 @@ type Hitless struct {
 }
 
 func (s Hitless) about() About {
-	return About{Text: "check hitless", Check: true, Arrivals: true, Paths: s.Paths}
+	return About{Text: "check hitless", Check: true, Arrivals: true, Paths: s.Paths, Needs: s.Paths.needs()}
 }
 
 func (s Hitless) run(l *Lab, _ []*topology.Host) error {

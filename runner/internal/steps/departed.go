@@ -25,7 +25,7 @@ func (l *Lab) departed() (gone []history.Departed) {
 	var ever []history.Endpoint
 	l.Record.Read(func(h *history.History) { ever = slices.Clone(h.Endpoints) })
 	for _, e := range ever {
-		if addresses := free(e.Address, e.MAC); !e.Host && (len(addresses) > 0 || l.Runtime.LastRemoved(e.Name) != nil) {
+		if addresses := free(e.Address, e.MAC); e.Workload() && (len(addresses) > 0 || l.Runtime.LastRemoved(e.Name) != nil) {
 			gone = append(gone, history.Departed{Workload: e.Name, Node: e.Node, Addresses: addresses, Awaiting: awaiting[e.Node]})
 		}
 	}

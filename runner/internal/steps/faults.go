@@ -101,6 +101,9 @@ func (l *Lab) healAll() error {
 	if err := (RecreateLost{}).run(l, relocated); err != nil {
 		return err
 	}
+	if err := l.Offers.Tell(); err != nil {
+		return err
+	}
 	if owed := l.Queue.Owed(); len(owed) > 0 {
 		return fmt.Errorf("the lab could not get to %s", strings.Join(owed, ", "))
 	}

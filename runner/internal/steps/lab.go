@@ -32,6 +32,7 @@ type Lab struct {
 	Record  *record.Recorder
 	Queue   *operator.Queue
 	Runtime *operator.Runtime
+	Offers  *operator.Offers
 	Traffic *traffic.Traffic
 	Usage   *usage.Usage
 	Watch   *watch.Watcher
@@ -69,6 +70,9 @@ func (l *Lab) Perform(step Step) {
 		if about.Bound != "" && l.Record.Step().Acted == 0 {
 			return errors.New("it did nothing")
 		}
+		if err := l.Offers.Tell(); err != nil { // workloads may have come or gone
+			return err
+		}
 		return traffic.Sync(l.Driver.Lab.Hosts())
 	})
 }
@@ -105,8 +109,12 @@ func (l *Lab) linkNames(text string) string {
 // RecordHost tells the history and the model of a host that is new, or has a new address. Until the baseline
 // has shown its part, one that is no node is taken to serve the nodes.
 func (l *Lab) RecordHost(h *topology.Host) {
-	l.Record.Add(history.Event{Host: &history.Host{ID: h.ID, Group: h.Group, Underlay: h.UnderlayIP.String(), Management: h.ManagementIP.String()}})
+	host := history.Host{ID: h.ID, Group: h.Group, Underlay: h.UnderlayIP.String(), Management: h.ManagementIP.String()}
+	if h.External {
+		host.External, host.Gateway = h.ExternalIP.String(), h.Group == l.Impl.GatewayGroup()
+	}
+	l.Record.Add(history.Event{Host: &host})
 	if isNode(h) || l.Record.Step().Index == 0 {
-		l.Model.SetHost(model.Host{ID: h.ID, Node: isNode(h), Control: !isNode(h)})
+		l.Model.SetHost(model.Host{ID: h.ID, Node: isNode(h), Control: !isNode(h), External: h.External, Edge: host.Gateway})
 	}
 }

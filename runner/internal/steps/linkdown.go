@@ -30,6 +30,8 @@ func (s LinkDown) about() About {
 		return Underlay.about(s.On, text, s.For, model.Prevention{Effect: model.Cuts})
 	case s.Link == topology.ManagementLink:
 		return Management.about(s.On, text, s.For)
+	case s.Link == topology.ExternalLink:
+		return External.about(s.On, text, s.For, model.Prevention{Effect: model.Cuts})
 	case s.For > 0:
 		return about.active(s.For, impairs)
 	default:

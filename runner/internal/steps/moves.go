@@ -63,6 +63,7 @@ const (
 	partControl
 	partCalm
 	partMembership
+	partGateways
 
 	// Machine is every part of a node.
 	Machine = partControl - 1
@@ -78,6 +79,10 @@ type Sketch interface {
 	// Inhabited is whether the node has workloads, and Connected whether probes pass between it and another.
 	Inhabited() bool
 	Connected() bool
+	// Serves is whether the node has a workload of the first tenant, and another node one to be its client.
+	Serves() bool
+	// Forwarding is whether every node forwards, as far as this round has left it.
+	Forwarding() bool
 	AddNode() bool
 	RemoveNode() bool
 	AddWorkload() bool

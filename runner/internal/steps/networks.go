@@ -27,26 +27,29 @@ func init() {
 	explores(networkMoves)
 }
 
-// Network is one of the lab's two networks. The empty value is Underlay.
+// Network is one of the lab's networks. The empty value is Underlay.
 type Network string
 
 // The networks.
 const (
 	Underlay   Network = "underlay"
 	Management Network = "management"
+	External   Network = "external"
 )
 
 // Name is the network, with the default filled in.
 func (n Network) Name() string { return string(cmp.Or(n, Underlay)) }
 
-// about describes a fault of a host's cable that lasts for a time. prevents holds if this is the underlay.
+// about describes a fault of a host's cable that lasts for a time. prevents does not hold for management.
 func (n Network) about(on selector.Hosts, text string, lasts time.Duration, prevents ...model.Prevention) About {
 	about := fault(on, "network", text+lasting(lasts))
 	if n == Management {
 		about.Reach = model.OfControl
 		return about.active(lasts)
 	}
-	about.Reach = model.OfUnderlay
+	if about.Reach = model.OfUnderlay; n == External {
+		about.Reach, about.Needs = model.OfExternal, append(about.Needs, "offer:external")
+	}
 	return about.active(lasts, prevents...)
 }
 
@@ -70,7 +73,7 @@ func (d Direction) packets() string {
 // the other way are not judged. On the management network all paths must stay up.
 type Blackhole struct {
 	On      selector.Hosts `yaml:"on,omitempty"`
-	Network Network        `yaml:"network,omitempty" enum:"underlay,management"`
+	Network Network        `yaml:"network,omitempty" enum:"underlay,management,external"`
 	// Direction limits it to what the host receives (in) or sends (out).
 	Direction Direction `yaml:"direction,omitempty" enum:"in,out"`
 	// For is how long it lasts.
@@ -146,7 +149,7 @@ func (DropConnections) on(l *Lab, h *topology.Host) error {
 // the paths between the host and other nodes are not judged meanwhile.
 type LosePackets struct {
 	On      selector.Hosts `yaml:"on,omitempty"`
-	Network Network        `yaml:"network,omitempty" enum:"underlay,management"`
+	Network Network        `yaml:"network,omitempty" enum:"underlay,management,external"`
 	// Percent is the share, from 1 to 99.
 	Percent int `yaml:"percent,required"`
 	// Direction limits it to what the host receives (in) or sends (out).
@@ -170,7 +173,7 @@ func (s LosePackets) on(l *Lab, h *topology.Host) error {
 // underlay, the paths between the host and other nodes are not judged meanwhile.
 type Flap struct {
 	On      selector.Hosts `yaml:"on,omitempty"`
-	Network Network        `yaml:"network,omitempty" enum:"underlay,management"`
+	Network Network        `yaml:"network,omitempty" enum:"underlay,management,external"`
 	// Down is how long the carrier is away each time: 200ms by default, and at least 10ms.
 	Down time.Duration `yaml:"down,omitempty"`
 	// Up is how long it is back each time: 200ms by default, and at least 10ms.

@@ -3,19 +3,21 @@ package steps
 import (
 	"slices"
 
+	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/selector"
+	"github.com/reconverge/reconverge/runner/internal/traffic"
 )
 
 // Paths selects paths. The zero value selects all, and each field that is set narrows it.
 type Paths struct {
-	// From, To and Touching name hosts, or workloads by their names. A host stands for every endpoint on it.
+	// From, To and Touching name hosts, or workloads, services and the outside by their names. A host stands for every endpoint on it.
 	From     selector.Hosts `yaml:"from,omitempty"`
 	To       selector.Hosts `yaml:"to,omitempty"`
 	Touching selector.Hosts `yaml:"touching,omitempty"`
-	// Classes are local, cross and host.
-	Classes []string `yaml:"classes,omitempty" enum:"local,cross,host"`
+	// Classes are local, cross and host, and the offers': way-out, public, published, service, policy and spoofing.
+	Classes []string `yaml:"classes,omitempty" enum:"local,cross,host,way-out,public,published,service,policy,spoofing"`
 	// Kinds are udp, icmp, tcp-new, tcp-held and full-mtu. Naming udp-flow in any check adds that kind to the lab:
 	// UDP between fixed ports, which goes on while its receiver is replaced.
 	Kinds []string `yaml:"kinds,omitempty" enum:"udp,icmp,tcp-new,tcp-held,full-mtu,udp-flow"`
@@ -29,7 +31,7 @@ func (l *Lab) selection(paths Paths) (model.Selection, error) {
 	var names [3][]string
 	for i, hosts := range []selector.Hosts{paths.From, paths.To, paths.Touching} {
 		for _, term := range selector.Terms(hosts) {
-			if len(l.Runtime.Named(string(term.Word))) > 0 {
+			if l.isEndpoint(string(term.Word)) {
 				names[i] = append(names[i], string(term.Word))
 				continue
 			}
@@ -52,4 +54,25 @@ func (l *Lab) selection(paths Paths) (model.Selection, error) {
 			allows(names[2], p.From.Name, p.From.Node, p.To.Name, p.To.Node) &&
 			allows(paths.Classes, p.Class()) && allows(paths.Kinds, string(p.Kind))
 	}, nil
+}
+
+// isEndpoint reports whether a name is a workload's, a service's or the outside's.
+func (l *Lab) isEndpoint(name string) bool {
+	return len(l.Runtime.Named(name)) > 0 || name == traffic.Outside && l.Impl.Offers("external") ||
+		slices.ContainsFunc(l.Offers.Wanted().Services, func(s model.Service) bool { return s.Name == name })
+}
+
+// needs lists the offers without which the selection would be empty.
+func (p Paths) needs() (needs []fixtures.Need) {
+	offers := map[history.Offer]string{
+		history.WayOut: "way-out", history.Public: "public-addresses", history.Published: "published-ports",
+		history.Service: "services", history.Policy: "policy", history.Spoofing: "anti-spoofing",
+	}
+	if len(p.Classes) == 1 && offers[history.Offer(p.Classes[0])] != "" {
+		needs = append(needs, fixtures.Need("offer:"+offers[history.Offer(p.Classes[0])]))
+	}
+	if slices.Contains([]selector.Hosts{p.From, p.To, p.Touching}, traffic.Outside) {
+		needs = append(needs, "offer:external")
+	}
+	return needs
 }

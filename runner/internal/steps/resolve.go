@@ -19,6 +19,11 @@ func (l *Lab) Resolve(on selector.Hosts) (hosts []*topology.Host, err error) {
 	all := l.Driver.Lab.Hosts()
 	for _, term := range selector.Terms(cmp.Or(on, selector.Target)) {
 		found := l.among(all, term)
+		if len(found) == 0 && term.Word.IsGateways() {
+			if found, err = l.gateways(term.Word); err != nil {
+				return nil, err
+			}
+		}
 		if len(found) == 0 {
 			if gone, _ := l.removedNode(term.Word); gone != nil {
 				return nil, fmt.Errorf("%s has been removed", gone.ID)

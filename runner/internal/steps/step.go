@@ -57,6 +57,13 @@ func change(on selector.Hosts, bound, text string, needs ...fixtures.Need) About
 	if slices.ContainsFunc(selector.Terms(on), func(t selector.Term) bool { return t.Group == string(selector.Control) }) {
 		needs = append(needs, fixtures.Need("group:"+selector.Control))
 	}
+	for _, term := range selector.Terms(on) {
+		if term.Word == selector.StandbyGateway {
+			needs = append(needs, "standby")
+		} else if term.Word.IsGateways() {
+			needs = append(needs, "offer:gateways")
+		}
+	}
 	return About{Text: text, On: on, Aimed: true, Bound: bound, Needs: needs}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 )
 
 // UnmarshalNode reads a step's word, alone or with its keys.
@@ -42,3 +43,11 @@ func (s *Steps) UnmarshalNode(n yamlfile.Node) error {
 
 // YAMLForms describes the list to the schema.
 func (Steps) YAMLForms() []any { return []any{[]Envelope{}} }
+
+// UnmarshalNode reads a word, or a list of them.
+func (w *Workloads) UnmarshalNode(n yamlfile.Node) error {
+	return (*selector.Hosts)(w).UnmarshalNode(n)
+}
+
+// YAMLForms describes both to the schema.
+func (Workloads) YAMLForms() []any { return selector.Hosts("").YAMLForms() }

@@ -37,6 +37,9 @@ func (t *Traffic) Cool(c history.Check) (cooled bool, err error) {
 			return false, fmt.Errorf("flush the neighbours of %s: %w", a.Name, err)
 		}
 	}
+	if err := t.Offers.cool(c); err != nil {
+		return false, err
+	}
 	if len(paths) <= coldPackets { // a large lab's survey has an order of its own
 		t.prober.Hurry(paths)
 	}

@@ -48,6 +48,9 @@ func (t *Traffic) Resolve(budgets []Budget) {
 func (t *Traffic) Focus() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if len(t.Offers.open) > 0 {
+		t.prober.Renew(t.model.Shaken())
+	}
 	if t.focus.on = true; t.refocus() {
 		time.Sleep(2 * probe.Period)
 	}
@@ -74,9 +77,11 @@ func (t *Traffic) refocus() bool {
 			// The fault is on no node with workloads, so any node may feel it.
 			f.watched = cover(t.paths, func(string) bool { return true })
 		}
+		f.watched = append(f.watched, t.Offers.watched(disturbed)...)
 		for _, budget := range f.budgets {
 			f.every = min(f.every, Spacing(budget.Longest))
 			f.sampled = append(f.sampled, sampleKinds(t.paths, budget, disturbed, slices.Concat(f.watched, f.sampled))...)
+			f.sampled = append(f.sampled, sampleKinds(t.Offers.paths(), budget, disturbed, slices.Concat(f.watched, f.sampled))...)
 		}
 	}
 	t.prober.Focus(f.watched, f.sampled, f.every)

@@ -2,6 +2,7 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -28,11 +29,15 @@ type Config struct {
 	Aimed func() []*topology.Host
 	// Joining is called with the nodes on which probing is about to begin.
 	Joining func([]*topology.Host)
+	// Outside is nil unless an offer leads there, and WayOut tells how a workload gets there.
+	Outside *topology.Outside
+	WayOut  func(*fixtures.Workload) (fixtures.WayOut, error)
 }
 
 // Traffic is the paths that are being probed. It is safe for concurrent use.
 type Traffic struct {
 	Uplinks *Uplinks
+	Offers  *Offers
 
 	config Config
 	prober *probe.Prober
@@ -41,7 +46,7 @@ type Traffic struct {
 
 	mu   sync.Mutex
 	live []*endpoint
-	// paths holds those that are open, but for broadcasts, the oldest first.
+	// paths holds those that are open, but for broadcasts and the offers', the oldest first.
 	paths []path
 	focus focus
 	// addresses holds all that workloads have had.
@@ -59,16 +64,22 @@ type endpoint struct {
 	// idle is set if it began by only answering, until the awaited paths had reached it.
 	idle    bool
 	awaited []int
+	// source holds what the outside may see it as, and published is where that reaches it.
+	source    netip.Prefix
+	published netip.AddrPort
 }
 
 type path struct {
 	index    int
 	from, to *endpoint
 	kind     history.Kind
+	// offer and backends are as in a model.Path.
+	offer    history.Offer
+	backends string
 }
 
 func (p path) modelled() model.Path {
-	return model.Path{From: p.from.Endpoint, To: p.to.Endpoint, Kind: p.kind}
+	return model.Path{From: p.from.Endpoint, To: p.to.Endpoint, Kind: p.kind, Offer: p.offer, Backends: p.backends}
 }
 
 // New returns traffic with no endpoints.
@@ -80,6 +91,7 @@ func New(config Config, prober *probe.Prober, m *model.Model, r *record.Recorder
 	}
 	t := &Traffic{config: config, prober: prober, model: m, record: r, addresses: map[string]bool{}}
 	t.Uplinks = &Uplinks{traffic: t, spared: map[uplink]bool{}}
+	t.Offers = &Offers{traffic: t, services: map[string]*endpoint{}}
 	return t
 }
 
@@ -131,7 +143,10 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 		}
 		t.record.Add(history.Event{Endpoint: &added.Endpoint})
 	}
-	err := t.connect(fresh)
+	err := t.Offers.admit(fresh)
+	if err == nil {
+		err = cmp.Or(t.connect(fresh), t.Offers.update())
+	}
 	t.await(fresh)
 	t.broadcast()
 	t.refocus()
@@ -195,6 +210,9 @@ func (t *Traffic) Stop(w *fixtures.Workload) {
 	if !slices.ContainsFunc(t.live, func(other *endpoint) bool { return other.host == w.Host && !other.Host }) {
 		t.drop(func(old *endpoint) bool { return old.host == w.Host })
 	}
+	if err := t.Offers.update(); err != nil {
+		t.prober.Fail(err)
+	}
 	t.refocus()
 }
 
@@ -231,7 +249,7 @@ func (t *Traffic) Endpoints() (list []history.Endpoint) {
 // Redial opens again the held connections between a node and others that the lab's own resets have ended.
 func (t *Traffic) Redial(node string) {
 	t.prober.Redial(t.model.Paths(func(p model.Path) bool {
-		return p.Kind == history.HeldTCP && (p.From.Node == node) != (p.To.Node == node)
+		return p.Kind == history.HeldTCP && p.Offer == "" && (p.From.Node == node) != (p.To.Node == node)
 	}))
 }
 

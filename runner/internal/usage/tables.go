@@ -15,8 +15,10 @@ import (
 // table returns an error unless find sees probes depend on a table of the host's kernel.
 func (u *Usage) table(h *topology.Host, name string, find func(context.Context, *topology.Host) (bool, error)) error {
 	return u.require(thing{h.Group, "table", name}, func(ctx context.Context) (bool, error) {
-		if seen := u.probed(h, func(*topology.Host) bool { return true }); seen != nil {
-			return find(ctx, seen)
+		for _, seen := range u.carriers(h, func(*topology.Host) bool { return true }) {
+			if found, err := find(ctx, seen); found || err != nil {
+				return found, err
+			}
 		}
 		return false, nil
 	}, "no probe depends on the %s of %s", name, h.ID)

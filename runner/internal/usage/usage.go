@@ -57,7 +57,10 @@ func (u *Usage) Survey(crossing int) (parts []model.Host, err error) {
 	}
 	for _, h := range hosts {
 		part := model.Host{ID: h.ID, Node: h.Group == fixtures.NodeGroup}
-		if !part.Node {
+		switch part.External, part.Edge = h.External, h.Group == u.impl.GatewayGroup(); {
+		case part.Edge: // it uses the lab's networks for the outside's sake
+			part.Control = u.controls(h)
+		case !part.Node:
 			part.Control, part.Gateway = u.serves(h), carries[h.Group]
 		}
 		parts = append(parts, part)
@@ -80,8 +83,12 @@ func (u *Usage) Networks() (kinds []history.Kind) {
 
 // serves reports whether the nodes may depend on a host.
 func (u *Usage) serves(h *topology.Host) bool {
+	return u.controls(h) || u.used[thing{h.Group, "link", topology.ManagementLink}] || u.used[thing{h.Group, "link", topology.UnderlayLink}]
+}
+
+// controls reports whether the manifest gives a host a part in the control plane.
+func (u *Usage) controls(h *topology.Host) bool {
 	return h.Group == string(selector.Control) || u.impl.RunsCommandsOn(h.Group) ||
-		u.used[thing{h.Group, "link", topology.ManagementLink}] || u.used[thing{h.Group, "link", topology.UnderlayLink}] ||
 		slices.ContainsFunc(u.impl.Roles(h.Group), func(role string) bool { return role == "controller" || role == "store" || role == "bus" })
 }
 
@@ -147,22 +154,32 @@ func (u *Usage) Switch(h *topology.Host, bridge string) error {
 		what = bridge + " on " + h.ID
 	}
 	return u.require(thing{h.Group, "bridge", bridge}, func(ctx context.Context) (bool, error) {
-		seen := u.probed(h, func(h *topology.Host) bool { return h.OVS() != nil && h.OVS().Responsive() })
-		if seen == nil {
-			return false, nil
-		}
-		names, err := seen.OVS().BridgeNames(ctx)
-		if err != nil {
-			return false, err
-		}
+		switches := func(h *topology.Host) bool { return h.OVS() != nil && h.OVS().Responsive() }
 		var counters []func() (uint64, error)
-		for _, name := range names {
-			if bridge == "" || name == bridge {
-				counters = append(counters, func() (uint64, error) { return seen.OVS().Carried(ctx, name) })
+		for _, seen := range u.carriers(h, switches) {
+			names, err := seen.OVS().BridgeNames(ctx)
+			if err != nil {
+				return false, err
+			}
+			for _, name := range names {
+				if bridge == "" || name == bridge {
+					counters = append(counters, func() (uint64, error) { return seen.OVS().Carried(ctx, name) })
+				}
 			}
 		}
 		return grows(counters...)
 	}, "no probe crosses %s", what)
+}
+
+// carriers lists the hosts that show what a host uses. A gateway that stands by uses what the active one does.
+func (u *Usage) carriers(h *topology.Host, fit func(*topology.Host) bool) []*topology.Host {
+	if h.Group == u.impl.GatewayGroup() {
+		return slices.DeleteFunc(running(u.driver.Group(h.Group)), func(other *topology.Host) bool { return !fit(other) })
+	}
+	if seen := u.probed(h, fit); seen != nil {
+		return []*topology.Host{seen}
+	}
+	return nil
 }
 
 // probed is the host itself if it is fit and has probes, or else another of its group, or nil.

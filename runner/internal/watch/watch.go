@@ -157,6 +157,8 @@ func (w *Watcher) premature(c *history.Check, reconnecting *reconnecting) (bool,
 type Question struct {
 	Within, Hold time.Duration
 	Paths        model.Selection
+	// harmless is set for a check of hitless.
+	harmless bool
 }
 
 // Converge watches the paths come right and stay so. If they do, their excuses end.
@@ -166,11 +168,16 @@ func (w *Watcher) Converge(q Question) (c history.Check, passed bool, err error)
 		c.Hold = cmp.Or(w.config.Hold, c.DeclaredHold)
 	}
 	w.traffic.Load()
+	if err := w.traffic.Offers.Rediscover(); err != nil {
+		return c, false, err
+	}
 	if w.ring, err = w.traffic.Uplinks.Open(q.Paths); err != nil {
 		return c, false, err
 	}
 	defer func() { err = cmp.Or(err, w.ring.Close()) }()
-	w.model.Expect(w.record.Now(), &c, q.Paths)
+	if w.model.Expect(w.record.Now(), &c, q.Paths); q.harmless {
+		w.model.RequireGateways(&c, q.Paths)
+	}
 	if passed, err = w.watch(&c, &reconnecting{Connections: w.Connections}); !passed {
 		return c, false, err
 	}
@@ -183,7 +190,7 @@ func (w *Watcher) Converge(q Question) (c history.Check, passed bool, err error)
 
 // Hitless is Converge, and then asks about the gaps in the same time.
 func (w *Watcher) Hitless(budget traffic.Budget) error {
-	watched, passed, err := w.Converge(Question{Paths: budget.Paths})
+	watched, passed, err := w.Converge(Question{Paths: budget.Paths, harmless: true})
 	if passed {
 		w.record.Add(history.Event{Check: &history.Check{
 			Step: watched.Step, Invariant: history.Hitless, Since: watched.Since, Clock: watched.Clock, Cause: watched.Cause, End: watched.End,

@@ -1,0 +1,133 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reconverge/reconverge/reports/history"
+)
+
+// offers explains the broken paths of offers. A trace cannot follow those through connection tracking.
+func offers(f *failure) (list []cause) {
+	var external []history.Path
+	broken := map[history.Offer]bool{}
+	for _, index := range f.finding.Broken {
+		p := f.Paths[index]
+		if broken[p.Offer()] = true; p.Offer().External() {
+			external = append(external, p)
+		}
+	}
+	if flaw := lastOfferFlaw(f); flaw != nil {
+		return misdirected(f, *flaw)
+	}
+	switch {
+	case broken[""] || len(broken) == 0: // what carries the offers is broken itself
+	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind != history.Bulk }):
+		return []cause{newCause(direct, "path MTU", "", "",
+			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
+	case len(external) > 0:
+		return gateways(f)
+	case broken[history.Service]:
+		return []cause{newCause(plain, "service", "", "",
+			"its clients reach the workloads but not the service: look for a backend that is gone, in its rules or in tracked connections")}
+	}
+	return nil
+}
+
+// lastOfferFlaw is the latest arrival on a broken path of an offer that the failure is about, or nil.
+func lastOfferFlaw(f *failure) *history.Flaw {
+	if f.finding.Invariant != history.Intact && f.finding.Invariant != history.Isolate {
+		return nil
+	}
+	for i, flaw := range slices.Backward(f.Flaws) {
+		if f.Paths[flaw.Path].Route != nil && slices.Contains(f.finding.Broken, flaw.Path) {
+			return &f.Flaws[i]
+		}
+	}
+	return nil
+}
+
+func misdirected(f *failure, flaw history.Flaw) []cause {
+	p := f.Paths[flaw.Path]
+	sender, receiver := f.endpointAt(p.From), f.endpointAt(flaw.Receiver)
+	switch {
+	case flaw.Damage == history.Exposed:
+		host := busiest(f, sender.Node)
+		return []cause{newCause(direct, "no SNAT", host, "", "%s forwarded to the outside without SNAT, last %s", host, f.when(flaw.At))}
+	case flaw.Damage == history.Repeated && p.Offer().External():
+		return []cause{newCause(direct, "two gateways answer", "", "", "more than one gateway takes the packets for %s", p.Route.Destination)}
+	case flaw.Damage != history.Misdelivered && flaw.Damage != history.Rewritten:
+		return nil
+	case p.Offer() == history.Policy || p.Offer() == history.Spoofing:
+		open := newCause(plain, "unfiltered", receiver.Node, "", "nothing on %s filtered it, last %s",
+			enumerate(slices.Compact([]string{sender.Node, receiver.Node})), f.when(flaw.At))
+		return slices.Concat(standalone(f, flaw.At), passingFlow(f, receiver.Node, flaw.At, "let through"), []cause{open})
+	}
+	host, what := sender.Node, fmt.Sprintf("sends %s to %s", p.Route.Destination, receiver.Name)
+	if p.Offer().External() {
+		host = busiest(f, f.endpointAt(p.To).Node)
+	}
+	if flaw.Damage == history.Rewritten {
+		host, what = busiest(f, sender.Node), "gives the packets of "+sender.Name+" the source "+flaw.Source
+	}
+	// Each new connection is looked up afresh, and a steady flow only once.
+	if slices.ContainsFunc(f.finding.Broken, func(index int) bool {
+		return f.Paths[index].Kind == history.NewTCP || f.Paths[index].Kind == history.DeniedTCP
+	}) {
+		return []cause{newCause(direct, "stale rule", host, "", "%s still %s, for new connections too: it has the old rule", host, what)}
+	}
+	return []cause{newCause(direct, "stale connections", host, "", "%s still %s, but only for flows that were under way: their tracked connections were not flushed", host, what)}
+}
+
+// busiest is the gateway that sends the most to the outside, or else a given host.
+func busiest(f *failure, otherwise string) string {
+	best := history.Gateway{Host: otherwise}
+	for _, g := range f.examination.Gateways {
+		if g.Sent > best.Sent {
+			best = g
+		}
+	}
+	return best.Host
+}
+
+// gateways names the one on which the paths to the outside still depend.
+func gateways(f *failure) (list []cause) {
+	var faulted, others []string
+	for _, g := range f.examination.Gateways {
+		hit := slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted >= f.check.Since && slices.Contains(s.Hosts, g.Host) })
+		if hit || g.Off {
+			faulted = append(faulted, g.Host)
+		} else if g.Sent < history.Carrying {
+			others = append(others, g.Host)
+		}
+	}
+	if _, _, over := f.lastGap(); over {
+		return nil
+	}
+	for _, g := range f.examination.Gateways {
+		var state string
+		switch {
+		case !slices.Contains(faulted, g.Host):
+			continue
+		case g.Off:
+			state = "is switched off"
+		case g.Sent >= history.Carrying:
+			state = "still sends the workloads' packets to the external network"
+		default:
+			state = "sends nothing to the outside since " + fmt.Sprintf("%q", f.check.Cause)
+		}
+		text, kind := "the gateway "+g.Host+" "+state, "the gateway "+strings.Fields(state)[0]
+		if len(others) > 0 {
+			text += ", and " + enumerate(others) + " has not taken over"
+		}
+		if len(g.TrustedBy) > 0 {
+			text += "; BFD on " + enumerate(g.TrustedBy) + " still takes it for alive"
+		}
+		list = append(list, newCause(root, kind, g.Host, "", "%s", text))
+	}
+	if len(list) == 0 {
+		list = append(list, newCause(plain, "the way out", "", "", "the workloads reach each other, and not the outside: look at NAT, and at the routes and bridges of the external network"))
+	}
+	return list
+}

@@ -1,0 +1,176 @@
+package traffic
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/model"
+	"github.com/reconverge/reconverge/runner/internal/probe"
+)
+
+// Outside is the name of the endpoint beyond the external network.
+const Outside = "outside"
+
+// Offers keeps the offers' paths in step with the workloads, and with what the scenario wants. It shares the traffic's lock.
+type Offers struct {
+	traffic  *Traffic
+	wanted   model.Wanted
+	outside  *endpoint
+	services map[string]*endpoint
+	// open holds the routes that are being probed, the oldest first.
+	open []route
+}
+
+// Want has the paths of what a scenario asks for probed from now on, in place of those that it asked for before.
+func (o *Offers) Want(wanted model.Wanted) error {
+	t := o.traffic
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, service := range wanted.Services {
+		if o.services[service.Name] == nil {
+			virtual := &endpoint{index: t.prober.AddVirtual(), Endpoint: history.Endpoint{
+				Name: service.Name, Service: true, Address: service.Address.Addr().String(), Tenant: service.Tenant,
+			}}
+			o.services[service.Name] = virtual
+			t.record.Add(history.Event{Endpoint: &virtual.Endpoint})
+		}
+	}
+	o.wanted = wanted
+	defer t.refocus()
+	return o.update()
+}
+
+// admit readies the outside for fresh workloads.
+func (o *Offers) admit(fresh []*endpoint) error {
+	t, outside := o.traffic, o.traffic.config.Outside
+	if outside == nil {
+		return nil
+	}
+	if o.outside == nil {
+		index, err := t.prober.AddEndpoint(probe.Endpoint{Stack: outside, Address: only(outside.Address)[0]})
+		if err != nil {
+			return err
+		}
+		o.outside = &endpoint{index: index, Endpoint: history.Endpoint{Name: Outside, Node: Outside, Outside: true, Address: outside.Address.String()}}
+		t.record.Add(history.Event{Endpoint: &o.outside.Endpoint})
+	}
+	for _, a := range fresh {
+		if a.workload == nil {
+			continue
+		}
+		if a.published = netip.AddrPortFrom(a.host.ExternalIP, a.workload.PublishedPort); !t.config.Impl.Offers("way-out") {
+			continue
+		}
+		way, err := t.config.WayOut(a.workload)
+		if a.source = way.Source; err == nil && way.Via.IsValid() {
+			err = outside.RouteBack(a.address(), way.Via)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// update opens the routes that are missing, and closes those that are wanted no more.
+func (o *Offers) update() error {
+	t := o.traffic
+	due := scene{
+		workloads: t.workloads(), target: t.config.Conditions.Target, outside: o.outside, services: o.services, wanted: o.wanted,
+		offers: t.config.Impl.Offers,
+	}.routes()
+	keys, isOpen := map[string]bool{}, map[string]bool{}
+	for _, r := range due {
+		keys[r.key()] = true
+	}
+	var stale []int
+	o.open = slices.DeleteFunc(o.open, func(r route) bool {
+		if isOpen[r.key()] = true; !keys[r.key()] {
+			stale = append(stale, r.index)
+		}
+		return !keys[r.key()]
+	})
+	// They close last, since a new path may take over a connection.
+	defer func() {
+		t.prober.ClosePaths(stale)
+		t.model.ClosePaths(t.record.Now(), stale)
+	}()
+	for _, r := range due {
+		if isOpen[r.key()] {
+			continue
+		}
+		var err error
+		if r.Offer == history.Policy {
+			err = t.prober.Listen(r.to.index, r.To.Port())
+		}
+		if err == nil {
+			r.index, err = t.prober.OpenRoute(r.from.index, r.to.index, r.kind, r.Route, stale)
+		}
+		if err != nil {
+			return fmt.Errorf("probe from %s to %s: %w", r.from.Name, r.to.Name, err)
+		}
+		t.model.Open(t.record.Now(), r.modelled())
+		isOpen[r.key()], o.open = true, append(o.open, r)
+	}
+	return nil
+}
+
+func (o *Offers) paths() (paths []path) {
+	for _, r := range o.open {
+		paths = append(paths, r.path)
+	}
+	return paths
+}
+
+// maxOffersWatched bounds the offers' paths that are probed every period.
+const maxOffersWatched = 6
+
+// watched picks a UDP path of each offer that must arrive, and one that must not, through a disturbed node if it
+// can. The newest come first.
+func (o *Offers) watched(disturbed map[string]bool) (chosen []int) {
+	type trait struct {
+		offer history.Offer
+		kind  history.Kind
+	}
+	covered := map[trait]bool{{history.Policy, history.UDP}: true}
+	for _, anywhere := range []bool{false, true} {
+		for _, r := range slices.Backward(o.open) {
+			mine := trait{r.Offer, r.kind}
+			if (r.kind == history.UDP || r.kind == history.Denied) && !covered[mine] && (anywhere || disturbed[r.from.Node] || disturbed[r.to.Node]) {
+				covered[mine], chosen = true, append(chosen, r.index)
+			}
+		}
+	}
+	return chosen[:min(len(chosen), maxOffersWatched)]
+}
+
+// cool has the outside forget its neighbours, unless the check leaves out a path that a stale one could break.
+func (o *Offers) cool(c history.Check) error {
+	if o.outside == nil || slices.ContainsFunc(o.open, func(r route) bool { return r.Offer.External() && !requires(c, r.path) }) {
+		return nil
+	}
+	if err := forget(o.traffic.config.Outside.Netlink(), coldPackets, func(netlink.Neigh) bool { return true }); err != nil {
+		return fmt.Errorf("flush the neighbours of the outside: %w", err)
+	}
+	return nil
+}
+
+// Rediscover makes the workloads find the MTU of a narrow way out again. What a gateway told them before a
+// fault says nothing of the one that serves them now.
+func (o *Offers) Rediscover() error {
+	o.traffic.mu.Lock()
+	defer o.traffic.mu.Unlock()
+	for _, r := range o.open {
+		if r.kind != history.Bulk || o.wanted.MTU == 0 {
+			continue
+		}
+		if err := r.from.workload.ForgetPathMTUs(); err != nil {
+			return fmt.Errorf("flush the route cache of %s: %w", r.from.Name, err)
+		}
+	}
+	return nil
+}
