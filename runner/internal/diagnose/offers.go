@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
 )
@@ -18,7 +19,7 @@ func offers(f *failure) (list []cause) {
 			external = append(external, p)
 		}
 	}
-	if flaw := lastOfferFlaw(f); flaw != nil {
+	if flaw := lastOfferFlaw(f); flaw != nil && !broken[""] {
 		return misdirected(f, *flaw)
 	}
 	switch {
@@ -35,17 +36,20 @@ func offers(f *failure) (list []cause) {
 	return nil
 }
 
-// lastOfferFlaw is the latest arrival on a broken path of an offer that the failure is about, or nil.
+// lastOfferFlaw is the latest wrong arrival on a path of an offer that bears on the failure, or nil.
 func lastOfferFlaw(f *failure) *history.Flaw {
-	if f.finding.Invariant != history.Intact && f.finding.Invariant != history.Isolate {
-		return nil
-	}
-	for i, flaw := range slices.Backward(f.Flaws) {
-		if f.Paths[flaw.Path].Route != nil && slices.Contains(f.finding.Broken, flaw.Path) {
-			return &f.Flaws[i]
+	// What still goes astray when a check ends explains the paths that are down beside it.
+	const recent = time.Second
+	aboutFlaws := f.finding.Invariant == history.Intact || f.finding.Invariant == history.Isolate
+	var last *history.Flaw
+	for i, flaw := range f.Flaws {
+		concerns := aboutFlaws && slices.Contains(f.finding.Broken, flaw.Path) || f.finding.Invariant == history.Converge && flaw.At > f.check.End-recent
+		// Where a probe went tells more than the source that it had.
+		if f.Paths[flaw.Path].Route != nil && concerns && (last == nil || last.Damage != history.Misdelivered || flaw.Damage == history.Misdelivered) {
+			last = &f.Flaws[i]
 		}
 	}
-	return nil
+	return last
 }
 
 func misdirected(f *failure, flaw history.Flaw) []cause {
@@ -121,7 +125,7 @@ func gateways(f *failure) (list []cause) {
 		if len(others) > 0 {
 			text += ", and " + enumerate(others) + " has not taken over"
 		}
-		if len(g.TrustedBy) > 0 {
+		if len(g.TrustedBy) > 0 && len(others) > 0 {
 			text += "; BFD on " + enumerate(g.TrustedBy) + " still takes it for alive"
 		}
 		list = append(list, newCause(root, kind, g.Host, "", "%s", text))

@@ -21,8 +21,8 @@ func lab(config Config, others ...Host) *Model {
 	}
 	a, b := history.Endpoint{Node: "a"}, history.Endpoint{Node: "b"}
 	m.Begin(1, 0, "build")
-	m.Open(1, Path{a, b, history.UDP})
-	m.Open(1, Path{b, a, history.UDP})
+	m.Open(1, Path{From: a, To: b, Kind: history.UDP})
+	m.Open(1, Path{From: b, To: a, Kind: history.UDP})
 	m.Confirm(history.Check{End: second})
 	m.News()
 	m.Begin(2*second, 1, "fault")

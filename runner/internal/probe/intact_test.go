@@ -21,6 +21,7 @@ func TestOnlyADamagedProbeIsAFlaw(t *testing.T) {
 		p := &Prober{now: time.Second}
 		p.receiver.prober, p.receiver.allowed.Masquerade = p, rapid.Bool().Draw(t, "masquerade")
 		path := &path{Path: history.Path{Kind: kind}, from: workload(1, 1), to: workload(1, 2), numbered: 200}
+		path.route = p.plainRoute(path.from, path.to)
 		probe := func(number uint32) arrival {
 			return arrival{number, path.from.Address.Addr(), record{0, number}.payload(path.size())}
 		}
