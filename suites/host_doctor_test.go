@@ -43,3 +43,11 @@ func TestDoctorSeesThatTheSeccompListenerIsTaken(t *testing.T) {
 	defer unix.Close(int(listener))
 	reconverge(t, "doctor").expect(t, 3, "MISSING  crashing a program", "seccomp listener")
 }
+
+func TestDoctorFindsNothingMissingWhereLabsWork(t *testing.T) {
+	t.Parallel()
+	o := reconverge(t, "doctor")
+	if o.expect(t, 0, "a lab of two nodes"); strings.Contains(o.output, "MISSING") {
+		t.Errorf("the other tests run labs here, and yet:\n%s", o.output)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/session"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 	"github.com/reconverge/reconverge/topology"
 )
 
@@ -107,6 +108,7 @@ func missingPrograms(impl *fixtures.Implementation) *topology.Obstacle {
 // tryLab finds what no list of prerequisites can, such as a kernel that lacks a feature.
 func tryLab(ctx context.Context, impl *fixtures.Implementation) *topology.Obstacle {
 	job := pool.Job{Impl: impl, Conditions: pool.Conditions(plan.Size{Nodes: 2, Workloads: 1}, plan.Size{}, 1)}
+	job.Scenario.Steps = []steps.Step{steps.Converge{}}
 	job.Settings.Datapath, _ = pool.ChooseDatapath(ctx, job.Settings.Runtime, []*fixtures.Implementation{impl}, nil)
 	run, _ := job.Run(ctx, session.Observer{})
 	if run.Verdict == reports.Pass {
