@@ -41,12 +41,16 @@ func (o *OVS) Renumber(ctx context.Context, bridge Bridge) (renumbered int, err 
 			next = max(next, port.Number)
 		}
 	}
-	ask, read := []string{"ovs-vsctl"}, []string{"ovs-vsctl"}
+	read := []string{"ovs-vsctl"}
 	var old []string
 	for _, port := range bridge.Ports {
 		if port.Number > 0 && port.Type != "internal" && !slices.Contains(requested, port.Name) {
 			next++
-			ask = append(ask, "--", "--if-exists", "set", "Interface", port.Name, fmt.Sprint("ofport_request=", next))
+			// One at a time: ports that leave the datapath together come back with each other's numbers there,
+			// and its cached flows then send packets to the wrong ones, whatever the implementation does.
+			if _, err := o.Run(ctx, "ovs-vsctl", "--if-exists", "set", "Interface", port.Name, fmt.Sprint("ofport_request=", next)); err != nil {
+				return 0, err
+			}
 			read = append(read, "--", "--if-exists", "get", "Interface", port.Name, "ofport",
 				"--", "--if-exists", "clear", "Interface", port.Name, "ofport_request")
 			old = append(old, fmt.Sprint(port.Number))
@@ -54,9 +58,6 @@ func (o *OVS) Renumber(ctx context.Context, bridge Bridge) (renumbered int, err 
 	}
 	if len(old) == 0 {
 		return 0, nil
-	}
-	if _, err := o.Run(ctx, ask...); err != nil {
-		return 0, err
 	}
 	output, err = o.Run(ctx, read...)
 	return len(slices.DeleteFunc(strings.Fields(string(output)), func(number string) bool { return slices.Contains(old, number) })), err

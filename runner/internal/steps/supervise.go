@@ -57,13 +57,11 @@ func (a About) away(role selector.Role, lasts time.Duration) About {
 	return a.active(lasts, without(role)...)
 }
 
-// without is what the absence of a service does to its node's paths.
+// without is what the absence of a service does to its node's paths. An ovs-vswitchd that has lost its
+// database does nothing until it has it again, and so forwards as little as one that is away.
 func without(role selector.Role) []model.Prevention {
-	switch {
-	case isSwitch(role):
+	if isSwitch(role) || isDatabase(role) {
 		return []model.Prevention{{Effect: model.StopsSwitch}}
-	case isDatabase(role):
-		return []model.Prevention{{Effect: model.Unsettles}}
 	}
 	return nil
 }
