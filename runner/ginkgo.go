@@ -32,11 +32,12 @@ func Specs(impl string, scenarios ...Scenario) bool {
 
 func runSpec(ctx ginkgo.SpecContext, impl string, scenario Scenario) {
 	err := mustHaveDispatched()
-	job := pool.Job{Scenario: scenario.record(), Conditions: pool.Conditions(scenario.Lab, plan.Size{}, 1), Repeat: 1}
+	job := pool.Job{Scenario: scenario.record(), Repeat: 1}
 	if err == nil {
 		job.Impl, err = fixtures.Load(impl)
 	}
 	if err == nil {
+		job.Conditions = pool.Conditions(scenario.Lab.On(job.Impl), plan.Size{}, 1)
 		job.Settings, err = settingsFromEnvironment()
 	}
 	if err != nil {

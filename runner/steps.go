@@ -190,6 +190,8 @@ type (
 type (
 	// Wait lets time pass while a fault is active.
 	Wait = steps.Wait
+	// Outlast waits past the time-outs that the hosts show, with traffic or without.
+	Outlast = steps.Outlast
 	// Heal ends the faults that are active: all, or those of some hosts.
 	Heal = steps.Heal
 	// Together carries out steps at the same time.

@@ -31,13 +31,22 @@ var agent = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		restartBeforeSlowControlPlane(ctx, lab)
 		Expect(lab).To(BeHitless(ctx))
+		expectResponsive(ctx, lab)
+
+		// The second start finds what the first has left, and workloads that came and went since.
+		Expect(lab.Do(ctx, Restart{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(BeHitless(ctx))
 	},
 }, {
 	ID:        "agent/crash-hitless",
-	Guarantee: "Traffic does not notice an agent that crashes and is started again.",
+	Guarantee: "Traffic does not notice an agent that crashes and is started again, each time.",
 	Report:    "https://github.com/ovn-org/ovn/issues/247",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Kill{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(BeHitless(ctx))
+		expectResponsive(ctx, lab)
+
+		Expect(lab.Do(ctx, OutOfMemory{On: lab.Target()})).To(Succeed())
 		Expect(lab).To(BeHitless(ctx))
 	},
 }, {
@@ -47,6 +56,43 @@ var agent = []Scenario{{
 	Lab:       Size{Tenants: 2},
 	Run: func(ctx context.Context, lab *Lab) {
 		restartBeforeSlowControlPlane(ctx, lab)
+		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(StayIsolated(ctx))
+	},
+}, {
+	ID:        "agent/restart-without-control",
+	Guarantee: "An agent that starts while the control plane refuses it leaves the traffic alone, and joins when that is back.",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/1575",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, Stop{Service: updates}, Restart{On: lab.Target(), NoWait: true}, Wait{For: 2 * time.Second}, Heal{})).To(Succeed())
+		Expect(lab).To(BeHitless(ctx))
+		expectResponsive(ctx, lab)
+	},
+}, {
+	ID:        "agent/changes-while-down",
+	Guarantee: "An agent that was down serves the workloads that came meanwhile, here and elsewhere, and keeps nothing of those that went.",
+	Report:    "https://github.com/antrea-io/antrea/issues/311",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, Stop{On: node})).To(Succeed())
+		changeWorkloads(ctx, lab, lab.Peer())
+		Expect(lab.Do(ctx, Together{Steps: []Step{AddWorkload{On: node}, RemoveWorkload{On: node}}}, Start{On: node})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "agent/new-tenant-after-restart",
+	Guarantee: "A restarted agent gives a tenant that is new to its node nothing that an old one has.",
+	Report:    "https://bugs.launchpad.net/neutron/+bug/1526974",
+	Lab:       Size{Tenants: 2},
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, Restart{On: node})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, AddWorkload{On: node, Tenant: 3}, AddWorkload{On: lab.Peer(), Tenant: 3})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		Expect(lab).To(StayIsolated(ctx))
 	},

@@ -90,6 +90,7 @@ says what to add. Select them by id, by glob or by label:
 |---|---|
 | conformance | all, for a release |
 | smoke | a few of the commonest faults, for each commit |
+| slow | those that wait for a minute or more, past usual time-outs |
 | founding | those of the two bugs that the [reference implementations](references.md) are modelled on |
 | a family's name | that family |
 `

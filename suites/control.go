@@ -23,6 +23,7 @@ var control = []Scenario{{
 		node := lab.Target()
 
 		Expect(lab.Do(ctx, Blackhole{On: node, Network: Management}, Restart{Service: updates}, AddNode{})).To(Succeed())
+		changeWorkloads(ctx, lab, lab.Peer())
 		Expect(lab.Do(ctx, Heal{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
@@ -35,8 +36,9 @@ var control = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Blackhole{On: node, Network: Management}, AddNode{}, CompactStore{})).To(Succeed())
-		Expect(lab.Do(ctx, Heal{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, Blackhole{On: node, Network: Management}, AddNode{})).To(Succeed())
+		changeWorkloads(ctx, lab, lab.Peer())
+		Expect(lab.Do(ctx, CompactStore{}, Heal{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
@@ -47,7 +49,7 @@ var control = []Scenario{{
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, DropConnections{On: lab.Target()}, AddNode{})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
+		expectRecovery(ctx, lab)
 	},
 }, {
 	ID:        "control/node-replaced",
@@ -98,7 +100,74 @@ var control = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Restart{Service: "controller"}, AddNode{})).To(Succeed())
 		Expect(lab).To(HaveUniqueOwners(ctx))
+		expectRecovery(ctx, lab)
+		Expect(lab).To(HaveUniqueOwners(ctx))
+	},
+}, {
+	ID:        "control/crash-again",
+	Guarantee: "Traffic does not notice a control plane that crashes again and again, and what it acknowledged last is not lost.",
+	Report:    "https://github.com/projectcalico/typha/issues/196",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		peer := lab.Peer()
+
+		for _, change := range [][]Step{{AddWorkload{On: peer}}, {AddWorkload{On: peer}, RemoveWorkload{On: peer}}} {
+			Expect(lab.Do(ctx, change...)).To(Succeed())
+			Expect(lab.Do(ctx, Kill{Service: updates, For: 500 * time.Millisecond})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			expectAgreement(ctx, lab)
+		}
+		expectResponsive(ctx, lab)
+	},
+}, {
+	ID:        "control/reconnects-again",
+	Guarantee: "An agent whose connection breaks again and again is back as soon each time.",
+	Report:    "https://github.com/grafana/pdc-agent/issues/118",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		for range 6 {
+			Expect(lab.Do(ctx, Restart{Service: updates})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+		}
+		// The change is on the clock of the last break, which a back-off that has grown would miss.
+		Expect(lab.Do(ctx, Restart{Service: updates}, AddWorkload{On: lab.Peer()})).To(Succeed())
+		expectRecovery(ctx, lab)
+	},
+}, {
+	ID:        "control/missed-removal",
+	Guarantee: "A node whose connection was refused keeps nothing of the workloads and the node that went meanwhile.",
+	Report:    "https://github.com/antrea-io/antrea/issues/666",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		node, peer := lab.Target(), lab.Peer()
+
+		Expect(lab.Do(ctx, AddNode{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RemoveWorkload{On: peer}, RemoveNode{On: Newest})).To(Succeed())
+		Expect(lab.Do(ctx, RecreateWorkload{On: peer}, Wait{For: time.Second}, Heal{})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "control/changes-while-away",
+	Guarantee: "Workloads that come and go on a node while the control plane is away are put right when it is back.",
+	Report:    "https://github.com/ovn-kubernetes/ovn-kubernetes/pull/3046",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, Stop{Service: updates}, Together{Steps: []Step{AddWorkload{On: node}, RemoveWorkload{On: node}}}, Heal{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "control/reboot",
+	Guarantee: "Traffic does not notice a reboot of the control host, and every node hears from it again.",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/4730",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, Reboot{On: Control, For: time.Second})).To(Succeed())
+		expectRecovery(ctx, lab)
+		Expect(lab).To(HaveUniqueOwners(ctx))
 	},
 }}

@@ -75,7 +75,7 @@ var host = []Scenario{{
 	Report:    "https://github.com/flannel-io/flannel/issues/1434",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Flap{On: lab.Target(), Network: Underlay, For: time.Second})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
+		expectRecovery(ctx, lab)
 	},
 }, {
 	ID:        "host/mtu-reconfigured",
@@ -85,6 +85,17 @@ var host = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Restart{On: Nodes, Options: map[string]string{"mtu": "1300"}}, RecreateLost{On: Nodes})).To(Succeed())
 		expectAgreement(ctx, lab)
-		Expect(lab).To(Converge(ctx))
+		expectRecovery(ctx, lab)
+	},
+}, {
+	ID:        "host/gateway-link-down",
+	Guarantee: "The routes that go with a gateway link which is set down come back, each time.",
+	Report:    "https://github.com/flannel-io/flannel/issues/1070",
+	Needs:     []fixtures.Need{"role:agent", "path:host"},
+	Run: func(ctx context.Context, lab *Lab) {
+		for range 2 {
+			Expect(lab.Do(ctx, LinkDown{On: lab.Target(), Link: "{gateway}", For: 200 * time.Millisecond})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+		}
 	},
 }}

@@ -23,6 +23,21 @@ var leaks = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		expectNoLeak(ctx, lab, Restart{On: lab.Target()})
 	},
+}, {
+	ID:        "node/churn-leaks-nothing",
+	Guarantee: "Nodes that join and leave, also on the address of one that has left, work and leave no tunnels, flows or routes to pile up.",
+	Report:    "https://github.com/cilium/cilium/pull/5752",
+	Run: func(ctx context.Context, lab *Lab) {
+		for _, join := range []AddNode{{}, {}, {}, {IPOf: Newest}} {
+			Expect(lab.Do(ctx, join)).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+
+			Expect(lab.Do(ctx, RemoveNode{On: Newest})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			Expect(lab).To(NotLeak(ctx))
+		}
+		expectAgreement(ctx, lab)
+	},
 }}
 
 // expectNoLeak does the same work in as many rounds as noleak needs.

@@ -59,4 +59,41 @@ var nodes = []Scenario{{
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
+}, {
+	ID:        "node/reboot-all",
+	Guarantee: "The network comes back after every host has lost power at once, and a node survives a second reboot.",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/4730",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, Reboot{On: "all"})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+
+		Expect(lab.Do(ctx, Reboot{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+	},
+}, {
+	ID:        "node/off-while-others-change",
+	Guarantee: "A node that is off holds up no change on the others, and learns of each when it is back.",
+	Report:    "https://github.com/antrea-io/antrea/issues/311",
+	Lab:       Size{Nodes: 3},
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, PowerOff{On: lab.Target()})).To(Succeed())
+		changeWorkloads(ctx, lab, lab.Peer())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, PowerOn{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "node/replaced-under-its-name",
+	Guarantee: "The others follow a node that dies, is removed, and comes back under its name with another host IP.",
+	Report:    "https://github.com/projectcalico/calico/issues/7281",
+	Run: func(ctx context.Context, lab *Lab) {
+		replaced := lab.Peer()
+
+		Expect(lab.Do(ctx, RemoveNode{On: replaced, Abrupt: true}, AddNode{NameOf: replaced})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
 }}

@@ -41,9 +41,7 @@ var ovs = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RestartOVS{On: lab.Target(), RestoreFlows: true})).To(Succeed())
 		Expect(lab).To(BeHitless(ctx))
-
-		Expect(lab.Do(ctx, AddWorkload{On: lab.Target()})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
+		expectResponsive(ctx, lab)
 	},
 }, {
 	ID:        "ovs/restart-under-connection",
@@ -67,11 +65,14 @@ var ovs = []Scenario{{
 	},
 }, {
 	ID:        "ovs/flows-deleted",
-	Guarantee: "Flows that are deleted from a running switch come back.",
+	Guarantee: "Flows that are deleted from a running switch come back, each time.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1290486",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, DeleteFlows{On: lab.Target()})).To(Succeed())
 		expectRecovery(ctx, lab)
+
+		Expect(lab.Do(ctx, DeleteFlows{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
 	},
 }, {
 	ID:        "ovs/flows-lost-everywhere",
@@ -96,6 +97,83 @@ var ovs = []Scenario{{
 	Report:    "https://github.com/ovn-kubernetes/ovn-kubernetes/pull/1310",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RenumberPorts{On: lab.Target()})).To(Succeed())
+		expectRecovery(ctx, lab)
+	},
+}, {
+	ID:        "ovs/restart-again",
+	Guarantee: "Every restart of OVS is survived as the first is, also one that comes while the last is being mended.",
+	Report:    "https://github.com/openshift/cluster-network-operator/pull/683",
+	Run: func(ctx context.Context, lab *Lab) {
+		restart := RestartOVS{On: lab.Target()}
+
+		// What was saved or cached at the start is out of date by the second restart.
+		Expect(lab.Do(ctx, restart)).To(Succeed())
+		expectRecovery(ctx, lab)
+		for _, steps := range [][]Step{{restart}, {restart, restart}, {restart, Wait{For: 400 * time.Millisecond}, restart}} {
+			Expect(lab.Do(ctx, steps...)).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			Expect(lab).To(NotLeak(ctx))
+		}
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "ovs/crash",
+	Guarantee: "The flows come back after ovs-vswitchd is killed, and again after both daemons are.",
+	Report:    "https://github.com/antrea-io/antrea/issues/274",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, Kill{On: node, Service: "vswitchd"})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, Kill{On: node, Service: "ovsdb"}, Kill{On: node, Service: "vswitchd"})).To(Succeed())
+		expectRecovery(ctx, lab)
+	},
+}, {
+	ID:        "ovs/ovsdb-restart",
+	Guarantee: "The agent goes on seeing ports come and go after ovsdb-server alone has restarted.",
+	Report:    "https://github.com/everoute/everoute/pull/555",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, Restart{On: lab.Target(), Service: "ovsdb"})).To(Succeed())
+		expectRecovery(ctx, lab)
+	},
+}, {
+	ID:        "ovs/down-during-update",
+	Guarantee: "Changes that a node could not write, because OVS was frozen or down, are written when it is back.",
+	Report:    "https://github.com/antrea-io/antrea/issues/442",
+	Run: func(ctx context.Context, lab *Lab) {
+		node, peer := lab.Target(), lab.Peer()
+
+		// Without OVSDB the flows stay, so that no resync hides a write that is not tried again.
+		for _, steps := range [][]Step{
+			{Stop{On: node, Service: "ovsdb"}, AddNode{}},
+			{Pause{On: node, Service: "vswitchd"}, AddWorkload{On: peer}, RemoveWorkload{On: peer}},
+			{Stop{On: node, Service: "vswitchd"}, AddWorkload{On: peer}, RemoveWorkload{On: peer}},
+		} {
+			Expect(lab.Do(ctx, steps...)).To(Succeed())
+			Expect(lab.Do(ctx, Wait{For: time.Second}, Heal{})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			Expect(lab).To(MatchControlPlane(ctx))
+		}
+	},
+}, {
+	ID:        "ovs/restart-without-control",
+	Guarantee: "A switch that restarts while the control plane is away has its flows at the latest when that is back.",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/1575",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, Stop{Service: updates}, RestartOVS{On: lab.Target()}, Wait{For: time.Second}, Heal{})).To(Succeed())
+		expectRecovery(ctx, lab)
+	},
+}, {
+	ID:        "ovs/starts-after-agent",
+	Guarantee: "An agent that is started before its switch sets the switch up once it is there.",
+	Report:    "https://github.com/antrea-io/antrea/issues/475",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, Stop{On: node}, Together{Stagger: 300 * time.Millisecond, Steps: []Step{
+			RestartOVS{On: node, For: 1500 * time.Millisecond}, Start{On: node, NoWait: true},
+		}})).To(Succeed())
 		expectRecovery(ctx, lab)
 	},
 }}

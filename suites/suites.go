@@ -17,6 +17,8 @@ const (
 	conformance = "conformance"
 	// smoke is the profile for each commit.
 	smoke = "smoke"
+	// slow marks those that wait past usual time-outs, for a minute or more.
+	slow = "slow"
 	// founding marks the scenarios of the two bugs that the reference implementations are modelled on.
 	founding = "founding"
 )
@@ -28,13 +30,16 @@ const openshiftSDN = "docs/references.md#the-openshift-sdn-31-bugs"
 const updates Role = "bus|store|controller"
 
 // All lists the built-in scenarios. Each has the labels "conformance" and its family, and some have
-// "smoke" or "founding".
+// "smoke", "slow" or "founding". Each has a second tenant, where the manifest has tenants.
 func All() []Scenario {
-	all := slices.Concat(ovs, agent, nodes, identity, lease, crash, control, workload, leaks, host, disk, docker)
+	all := slices.Concat(ovs, agent, nodes, identity, lease, crash, control, workload, leaks, host, disk, docker, lasting)
+	var families []string
 	for i, scenario := range all {
 		family, _, _ := strings.Cut(scenario.ID, "/")
-		all[i].Labels = slices.Concat([]string{family, conformance}, scenario.Labels)
+		families, all[i].Labels = append(families, family), slices.Concat([]string{family, conformance}, scenario.Labels)
+		all[i].Lab.SecondTenant = true
 	}
+	slices.SortStableFunc(all, func(a, b Scenario) int { return slices.Index(families, a.Labels[0]) - slices.Index(families, b.Labels[0]) })
 	return all
 }
 
@@ -42,9 +47,22 @@ func All() []Scenario {
 // because a new port can trigger the very resync that is missing.
 func expectRecovery(ctx context.Context, lab *Lab) {
 	Expect(lab).To(Converge(ctx))
+	expectResponsive(ctx, lab)
+}
 
-	Expect(lab.Do(ctx, AddWorkload{On: lab.Target()})).To(Succeed())
-	Expect(lab).To(Converge(ctx))
+// expectResponsive sees that a recovered target is not deaf. The peer's workloads change first, because
+// a change of the target's own can make it catch up. Only stale state shows that a removal went unheard.
+func expectResponsive(ctx context.Context, lab *Lab) {
+	for _, node := range []Hosts{lab.Peer(), lab.Target()} {
+		Expect(lab.Do(ctx, AddWorkload{On: node, EachTenant: node == lab.Target()}, RemoveWorkload{On: node})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(MatchControlPlane(ctx))
+	}
+}
+
+// changeWorkloads gives a node news of each kind: a workload that comes, one that goes, and one that is replaced.
+func changeWorkloads(ctx context.Context, lab *Lab, on Hosts) {
+	Expect(lab.Do(ctx, AddWorkload{On: on, EachTenant: true}, RemoveWorkload{On: on}, RecreateWorkload{On: on})).To(Succeed())
 }
 
 // expectAgreement checks the state. Before expectRecovery it names a cause where packets would only

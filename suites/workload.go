@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/reconverge/reconverge/fixtures"
 	. "github.com/reconverge/reconverge/runner"
 )
 
@@ -51,6 +52,73 @@ var workload = []Scenario{{
 
 		Expect(lab.Do(ctx, Together{Steps: []Step{Churn{On: node}, Restart{Service: "controller"}, Restart{On: node}}})).To(Succeed())
 		Expect(lab).To(HaveUniqueOwners(ctx))
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "workload/address-reused",
+	Guarantee: "A workload that takes over an address with another MAC is reached, on the same node and on another.",
+	Report:    "https://github.com/moby/moby/issues/36069",
+	Needs:     []fixtures.Need{"mobile-ip"},
+	Run: func(ctx context.Context, lab *Lab) {
+		for _, to := range []Hosts{lab.Target(), lab.Peer()} {
+			Expect(lab.Do(ctx, RemoveWorkload{On: lab.Target()}, AddWorkload{On: to, IPOf: "removed", MAC: "new"})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+		}
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "workload/moves-and-returns",
+	Guarantee: "Traffic follows an address that moves to another node, and back again.",
+	Report:    "https://github.com/moby/libnetwork/pull/1792",
+	Setup:     []Step{AddWorkload{Name: "mover"}},
+	Run: func(ctx context.Context, lab *Lab) {
+		for _, to := range []Hosts{lab.Peer(), lab.Target()} {
+			Expect(lab.Do(ctx, RecreateWorkload{Name: "mover", To: to, KeepIP: true})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			expectAgreement(ctx, lab)
+		}
+	},
+}, {
+	ID:        "workload/address-changes-tenant",
+	Guarantee: "A workload that takes over the address of another tenant's belongs to its own tenant alone.",
+	Report:    "https://github.com/moby/moby/issues/35401",
+	Lab:       Size{Tenants: 2},
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, RemoveWorkload{On: lab.Target()}, AddWorkload{On: lab.Target(), IPOf: "removed", Tenant: 2})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(StayIsolated(ctx))
+	},
+}, {
+	ID:        "workload/last-one-leaves",
+	Guarantee: "A node that has lost a tenant's last workload, or all, serves the rest, and serves new ones again.",
+	Report:    "https://bugs.launchpad.net/neutron/+bug/1372438",
+	Lab:       Size{Nodes: 3},
+	Run: func(ctx context.Context, lab *Lab) {
+		for _, removal := range []RemoveWorkload{{On: lab.Peer()}, {On: lab.Target(), All: true}} {
+			Expect(lab.Do(ctx, removal)).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			Expect(lab).To(MatchControlPlane(ctx))
+
+			Expect(lab.Do(ctx, AddWorkload{On: removal.On, EachTenant: true})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+		}
+	},
+}, {
+	ID:        "workload/burst",
+	Guarantee: "Many workloads that are added at once all work, also for a node that boots afterwards, and leave nothing when they go at once.",
+	Report:    "https://bugs.launchpad.net/neutron/+bug/1742401",
+	Run: func(ctx context.Context, lab *Lab) {
+		const many = 12
+		peer := lab.Peer()
+
+		Expect(lab.Do(ctx, AddWorkload{On: peer, Count: many})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, Reboot{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, RemoveWorkload{On: peer, Count: many})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

@@ -3,7 +3,10 @@
 // Every time in it is the monotonic time since the run's sandbox started.
 package history
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Format is the version of the stored form.
 const Format = 2
@@ -49,12 +52,25 @@ type Conditions struct {
 	// Workloads counts per node. Layout, if set, gives each node's count instead.
 	Workloads int   `json:"workloads"`
 	Layout    []int `json:"layout,omitempty"`
-	Tenants   int   `json:"tenants"`
+	// OnTarget, if set, is the target's count in place of Workloads.
+	OnTarget int `json:"on_target,omitempty"`
+	Tenants  int `json:"tenants"`
 	// Target is the node that the scenario aims at.
 	Target string `json:"target"`
 	Seed   int64  `json:"seed"`
 	// NamedByIP makes each node start out with its underlay address as its name.
 	NamedByIP bool `json:"named_by_ip,omitempty"`
+}
+
+// WorkloadsOn is how many a node begins with. n counts the nodes from 0.
+func (c Conditions) WorkloadsOn(n int) int {
+	switch {
+	case c.Layout != nil:
+		return c.Layout[n]
+	case c.OnTarget > 0 && c.Target == fmt.Sprint("node-", n+1):
+		return c.OnTarget
+	}
+	return c.Workloads
 }
 
 // Lab is what is known of a lab as a whole.

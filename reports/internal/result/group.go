@@ -98,6 +98,9 @@ func Size(run *Run) string {
 	if c.Layout != nil {
 		size = fmt.Sprintf("%s with %s workloads", plain.Count(c.Nodes, "node"), strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Layout), "[]"), " ", "+"))
 	}
+	if c.OnTarget > 0 {
+		size += fmt.Sprintf(", %d on the target", c.OnTarget)
+	}
 	if c.Tenants > 1 {
 		size += ", " + plain.Count(c.Tenants, "tenant")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +64,9 @@ func (f *exploreFlags) scenarios(builtin []pool.Scenario, args []string) (plans 
 		scenarios, err = filterByLabel(scenarios, f.labelFilter, builtin...)
 	}
 	for _, scenario := range scenarios {
+		if len(args) == 0 && f.labelFilter == "" && slices.Contains(scenario.Labels, "slow") {
+			continue // one variant would take the time of twenty
+		}
 		plans = append(plans, scenario.Plan)
 	}
 	return plans, err

@@ -162,7 +162,7 @@ func (f *labFlags) chooseDatapath(cmd *cobra.Command, impls []*fixtures.Implemen
 func (f *labFlags) job(scenario pool.Scenario, impl *fixtures.Implementation, repeat int) pool.Job {
 	seed := f.seed + int64(repeat-1)
 	job := pool.Job{
-		Scenario: scenario, Impl: impl, Repeat: repeat, Settings: f.settings, Conditions: pool.Conditions(scenario.Lab, f.size, seed),
+		Scenario: scenario, Impl: impl, Repeat: repeat, Settings: f.settings, Conditions: pool.Conditions(scenario.Lab.On(impl), f.size, seed),
 	}
 	job.Fit()
 	job.Settings.Ceiling = f.known.Ceiling(scenario.ID, job.Impl.String())

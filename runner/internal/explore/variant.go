@@ -21,13 +21,13 @@ type variant struct {
 	steps int
 }
 
-// asWritten is the scenario in the lab that "run" would give it.
+// asWritten is the scenario in the lab that "run" would give it, but for a second tenant, which explore adds by itself.
 func (s *Space) asWritten(p plan.Plan) variant {
 	size := p.Lab
 	if size.Layout == nil {
 		size.Layout = slices.Repeat([]int{cmp.Or(size.Workloads, plan.DefaultWorkloads)}, cmp.Or(size.Nodes, plan.DefaultNodes))
 	}
-	size.Nodes, size.Workloads = 0, 0
+	size.Nodes, size.Workloads, size.SecondTenant = 0, 0, false
 	size = s.fit(size)
 	size.Tenants = p.Lab.Tenants
 	return variant{space: s, scenario: p, lab: size, steps: len(p.Steps)}
@@ -40,23 +40,33 @@ var tolerant = []string{
 	"recreate-lost", "add-node", "add-workload", "compact-store", "converge", "hitless", "match", "unique",
 }
 
+// modest reports whether steps fit any lab. A removal does if it follows an addition on its node.
+func modest(list []steps.Step) bool {
+	for i, step := range list {
+		about := steps.Describe(step)
+		added, _ := list[max(0, i-1)].(steps.AddWorkload)
+		removed, _ := step.(steps.RemoveWorkload)
+		replaces := added.On != "" && removed == steps.RemoveWorkload{On: added.On}
+		if !replaces && !slices.Contains(tolerant, steps.Word(step)) || about.Paths.From+about.Paths.To+about.Paths.Touching != "" || about.Paths.Classes != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // in moves the variant to another lab, if the scenario still has there what it relies on.
 func (v variant) in(size plan.Size) (variant, bool) {
 	asked := v.scenario.Lab
 	size.Tenants, size.NamedByIP = max(size.Tenants, asked.Tenants), size.NamedByIP || asked.NamedByIP
 	v.lab = v.space.fit(size)
 	nodes, fewest, m := len(v.lab.Layout), slices.Min(v.lab.Layout), newSketch(v.lab)
-	modest := !slices.ContainsFunc(slices.Concat(v.scenario.Setup, v.scenario.Steps), func(step steps.Step) bool {
-		paths := steps.Describe(step).Paths
-		return !slices.Contains(tolerant, steps.Word(step)) || paths.From+paths.To+paths.Touching != "" || paths.Classes != nil
-	})
 	switch {
 	case asked.Layout != nil || asked.Target != "" || nodes < asked.Nodes || fewest < asked.Workloads:
 		return v, false
 	case asked.Tenants > 1 && fewest < asked.Tenants:
 		return v, false
 	}
-	return v, m.heal() && (modest || nodes >= plan.DefaultNodes && fewest > 0)
+	return v, m.heal() && (modest(slices.Concat(v.scenario.Setup, v.scenario.Steps)) || nodes >= plan.DefaultNodes && fewest > 0)
 }
 
 func (s *Space) systematicVariants(random *rand.Rand) (all []variant) {

@@ -54,12 +54,8 @@ func (r *Runtime) Populate(nodes []*topology.Host, c history.Conditions) error {
 	var all errgroup.Group
 	all.SetLimit(fixtures.Concurrency())
 	for n, node := range nodes {
-		count := c.Workloads
-		if c.Layout != nil {
-			count = c.Layout[n]
-		}
 		var mine []*fixtures.Workload
-		for i := range count {
+		for i := range c.WorkloadsOn(n) {
 			name, _ := r.register.promise("", nil) // only a chosen name can be taken
 			r.register.fulfil(name)
 			w, err := r.driver.NewWorkload(node, name, i%c.Tenants+1, netip.Addr{})

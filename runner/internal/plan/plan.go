@@ -64,10 +64,19 @@ type Size struct {
 	Layout    []int `yaml:"layout,omitempty"`
 	// Tenants is how many tenants each node's workloads are dealt to.
 	Tenants int `yaml:"tenants,omitempty"`
+	// SecondTenant adds one where the manifest has tenants, and the target can keep two workloads of the first.
+	// If nobody counts the workloads, the target gets a third for that.
+	SecondTenant bool `yaml:"second-tenant,omitempty"`
 	// Target is the node that steps aim at, if the seed is not to choose it.
 	Target string `yaml:"target,omitempty"`
 	// NamedByIP makes each node start out with its underlay address as its name.
 	NamedByIP bool `yaml:"named-by-ip,omitempty"`
+}
+
+// On is the size without what an implementation cannot give, and the scenario can do without.
+func (s Size) On(impl *fixtures.Implementation) Size {
+	s.SecondTenant = s.SecondTenant && impl.Lacks("tenants") == ""
+	return s
 }
 
 // Runtime is what a lab's workloads are.

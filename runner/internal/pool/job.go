@@ -69,6 +69,16 @@ func Conditions(scenario, asked plan.Size, seed int64) history.Conditions {
 		c.Layout = scenario.Layout
 	}
 	c.Target = cmp.Or(scenario.Target, selector.NodeID(int(uint64(seed-1)%uint64(c.Nodes))+1))
+	// A second tenant must leave the target a path within itself. Counts that someone has given stay as they are.
+	const pairAndOne = 3
+	if target := selector.NodeNumber(c.Target); scenario.SecondTenant && 0 < target && target <= c.Nodes {
+		if asked.Workloads+scenario.Workloads+len(scenario.Layout) == 0 {
+			c.OnTarget = pairAndOne
+		}
+		if c.WorkloadsOn(target-1) >= pairAndOne {
+			c.Tenants = max(c.Tenants, 2)
+		}
+	}
 	return c
 }
 

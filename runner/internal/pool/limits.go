@@ -21,13 +21,11 @@ type size struct{ nodes, workloads, endpoints, pairs, tunnels int64 }
 
 func (j *Job) size() size {
 	c := j.Conditions
-	nodes, each := int64(c.Nodes), int64(c.Workloads)
-	workloads := nodes * each
-	if c.Layout != nil {
-		workloads, each = 0, 0
-		for _, count := range c.Layout {
-			workloads, each = workloads+int64(count), max(each, int64(count))
-		}
+	nodes := int64(c.Nodes)
+	var workloads, each int64
+	for n := range c.Nodes {
+		count := int64(c.WorkloadsOn(n))
+		workloads, each = workloads+count, max(each, count)
 	}
 	endpoints := workloads
 	if j.Impl.Lacks("path:host") == "" {

@@ -156,3 +156,29 @@ func TestAScenarioInGoThatEndsWithItsPathsDownIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestASecondTenantLeavesTheTargetAPairAndKeepsGivenCounts(t *testing.T) {
+	for _, c := range []struct {
+		scenario, asked plan.Size
+		tenants         int
+		layout          []int
+	}{
+		{plan.Size{}, plan.Size{}, 2, []int{2, 3, 2}},
+		{plan.Size{}, plan.Size{Nodes: 2}, 2, []int{2, 3}},
+		{plan.Size{}, plan.Size{Workloads: 2}, 1, []int{2, 2, 2}},
+		{plan.Size{}, plan.Size{Workloads: 4}, 2, []int{4, 4, 4}},
+		{plan.Size{Workloads: 1}, plan.Size{}, 1, []int{1, 1, 1}},
+		{plan.Size{Layout: []int{3, 1}}, plan.Size{}, 1, []int{3, 1}},
+		{plan.Size{Tenants: 2}, plan.Size{Workloads: 2}, 2, []int{2, 2, 2}},
+	} {
+		c.scenario.SecondTenant = true
+		got := Conditions(c.scenario, c.asked, 2)
+		var layout []int
+		for n := range got.Nodes {
+			layout = append(layout, got.WorkloadsOn(n))
+		}
+		if got.Tenants != c.tenants || !slices.Equal(layout, c.layout) {
+			t.Errorf("%+v under %+v: %d tenants on %v", c.scenario, c.asked, got.Tenants, layout)
+		}
+	}
+}

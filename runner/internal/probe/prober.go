@@ -177,6 +177,16 @@ func (p *Prober) Rush(rushed bool) {
 	p.schedule.rushed = rushed
 }
 
+// Silence stops all probes, or lets them go on. That pause is no part of the rotation's resolution.
+func (p *Prober) Silence(silent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.schedule.silent = silent
+	for _, t := range p.schedule.rotation {
+		t.lastSent = max(t.lastSent, p.now-longRest)
+	}
+}
+
 // Sound sends one echo on each of some paths between nodes at once, and reports which were answered.
 func (p *Prober) Sound(paths []int) (answered []bool) {
 	p.mu.Lock()

@@ -57,6 +57,8 @@ type schedule struct {
 	relaxed bool
 	// rushed is set while a check only waits for the rotation.
 	rushed bool
+	// silent is set while the workloads are meant to be idle.
+	silent bool
 	// credit is what is left of the budget. An overdraft is carried over.
 	credit int
 	// These count the ticks since the close paths, and the others, were last served.

@@ -11,7 +11,7 @@ import (
 
 // send sends a path's next probe.
 func (p *Prober) send(t *path) {
-	if t.muted {
+	if t.muted || p.schedule.silent {
 		return
 	}
 	if t.numbered > 0 && !t.Kind.OnDemand() {

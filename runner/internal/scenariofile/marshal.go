@@ -17,10 +17,13 @@ import (
 // Pin returns the plan with the lab that a job ran it in, so that it replays without the job's flags.
 func Pin(p plan.Plan, c history.Conditions) plan.Plan {
 	p.Lab.Nodes, p.Lab.Workloads, p.Lab.Layout = c.Nodes, c.Workloads, nil
-	if c.Layout != nil {
-		p.Lab.Nodes, p.Lab.Workloads, p.Lab.Layout = 0, 0, c.Layout
+	if c.Layout != nil || c.OnTarget > 0 {
+		p.Lab.Nodes, p.Lab.Workloads = 0, 0
+		for n := range c.Nodes {
+			p.Lab.Layout = append(p.Lab.Layout, c.WorkloadsOn(n))
+		}
 	}
-	p.Lab.Target, p.Lab.NamedByIP, p.Lab.Tenants = c.Target, c.NamedByIP, 0
+	p.Lab.Target, p.Lab.NamedByIP, p.Lab.Tenants, p.Lab.SecondTenant = c.Target, c.NamedByIP, 0, false
 	if c.Tenants > 1 {
 		p.Lab.Tenants = c.Tenants
 	}

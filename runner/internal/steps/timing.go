@@ -17,6 +17,7 @@ import (
 func init() {
 	define("Timing",
 		allHosts[Wait]("wait", "lets time pass, on the clock"),
+		allHosts[Outlast]("outlast", "waits past the longest time-out of a flow or an address on any host: `at-least` 65s, and `at-most` 5m10s. Reports list longer ones as left out. With `idle` no probe is sent meanwhile. It excuses nothing"),
 		allHosts[Heal]("heal", "ends all active faults, or those of some hosts, the latest first"),
 		allHosts[Together]("together", "carries out from 2 to 100 faults at once, or each `stagger` after the one before"),
 		Entry{Word: "repeat", Does: "stands for its steps, checks included, written out from 2 to 100 `times`", Zero: Repeat{}},

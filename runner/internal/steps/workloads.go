@@ -17,8 +17,8 @@ import (
 
 func init() {
 	define("Workloads",
-		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
-		allHosts[RemoveWorkload]("remove-workload", "removes that one, or the `count` oldest. The removal is delivered `times` times"),
+		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once, or with `each-tenant` so many for each of the lab's tenants. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
+		allHosts[RemoveWorkload]("remove-workload", "removes that one, the `count` oldest, or `all`. The removal is delivered `times` times"),
 		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`"),
 		eachHost[Churn]("churn", "in each of 3 `rounds`, adds 2 (`count`) while it removes those of the round before"),
 		allHosts[RecreateLost]("recreate-lost", "recreates those that the implementation reports as lost, or all if it cannot tell"),
@@ -44,6 +44,8 @@ type AddWorkload struct {
 	Name string `yaml:"name,omitempty"`
 	// Tenant is 1 by default.
 	Tenant int `yaml:"tenant,omitempty"`
+	// EachTenant adds as many for each tenant that the lab began with.
+	EachTenant bool `yaml:"each-tenant,omitempty"`
 	// Count is how many are added at once on each node, up to 100.
 	Count int `yaml:"count,omitempty"`
 	// IP is the address to ask for. If the workload gets another, that is an error.
@@ -57,7 +59,11 @@ type AddWorkload struct {
 
 func (s AddWorkload) about() About {
 	about := change(s.On, "workload", "add "+workloads(s.Name, s.Count)+" on {on}")
+	if s.EachTenant {
+		about.Text += " for each tenant"
+	}
 	if s.Tenant > 1 {
+		about.Text += fmt.Sprint(" for tenant ", s.Tenant)
 		about.Needs = append(about.Needs, "tenants")
 	}
 	if s.IP != "" || s.IPOf != "" {
@@ -78,6 +84,7 @@ func (s AddWorkload) validate() error {
 	return first(
 		validWorkloadName("name", s.Name), count("tenant", s.Tenant), count("count", s.Count), validIP("ip", s.IP),
 		exclusive("ip-of", s.IPOf != "", "ip", s.IP != ""),
+		exclusive("each-tenant", s.EachTenant, "tenant, name, ip, ip-of or mac", s.Tenant != 0 || s.Name+s.IP+s.IPOf+s.MAC != ""),
 		exclusive("count", s.Count > 1, "name, ip or ip-of", s.Name+s.IP+s.IPOf != ""), exclusive("count", s.Count > 1, "mac", s.MAC != ""),
 	)
 }
@@ -101,7 +108,13 @@ func (s AddWorkload) on(l *Lab, h *topology.Host) error {
 	if l.Record.Acted(); s.MAC != "" {
 		return addWithMAC(l, order, s.MAC)
 	}
-	return blame.AtOnce(max(s.Count, 1), func(int) error {
+	tenants := 1
+	if s.EachTenant {
+		tenants = l.Conditions.Tenants
+	}
+	return blame.AtOnce(max(s.Count, 1)*tenants, func(i int) error {
+		order := order
+		order.Tenant += i % tenants
 		_, err := l.Runtime.Add(order)
 		return err
 	})
@@ -115,12 +128,17 @@ type RemoveWorkload struct {
 	Name string `yaml:"name,omitempty"`
 	// Count is how many are removed at once on each node, the oldest first.
 	Count int `yaml:"count,omitempty"`
+	// All leaves the node with none.
+	All bool `yaml:"all,omitempty"`
 	// Times is how often the removal is delivered: once by default, up to 100.
 	Times int `yaml:"times,omitempty"`
 }
 
 func (s RemoveWorkload) about() About {
 	text := "remove " + workloads(s.Name, s.Count) + " on {on}"
+	if s.All {
+		text = "remove every workload on {on}"
+	}
 	if s.Times > 1 {
 		text += fmt.Sprintf(", %d times", s.Times)
 	}
@@ -128,11 +146,19 @@ func (s RemoveWorkload) about() About {
 }
 
 func (s RemoveWorkload) validate() error {
-	return first(count("count", s.Count), count("times", s.Times), exclusive("count", s.Count > 1, "name", s.Name != ""))
+	return first(
+		count("count", s.Count), count("times", s.Times), exclusive("count", s.Count > 1, "name", s.Name != ""),
+		exclusive("all", s.All, "name or count", s.Name != "" || s.Count != 0),
+	)
 }
 
 func (s RemoveWorkload) run(l *Lab, hosts []*topology.Host) error {
-	picked, err := pick(l, hosts, s.Name, max(s.Count, 1))
+	picked, err := pick(l, hosts, s.Name, func(has int) int {
+		if s.All {
+			return max(has, 1)
+		}
+		return max(s.Count, 1)
+	})
 	if err != nil {
 		return err
 	}
@@ -140,8 +166,8 @@ func (s RemoveWorkload) run(l *Lab, hosts []*topology.Host) error {
 	return blame.AtOnce(len(picked), func(i int) error { return l.Runtime.Remove(picked[i], s.Times, nil) })
 }
 
-// pick claims the named workload or, without a name, the oldest ones of each host.
-func pick(l *Lab, hosts []*topology.Host, name string, count int) (picked []*fixtures.Workload, err error) {
+// pick claims the named workload or, without a name, the oldest ones of each host: so many of those that it has.
+func pick(l *Lab, hosts []*topology.Host, name string, many func(has int) int) (picked []*fixtures.Workload, err error) {
 	if name != "" {
 		if picked = l.Runtime.Claim(1, l.Runtime.Named(name)); len(picked) == 0 {
 			return nil, fmt.Errorf("there is no workload %s", name)
@@ -149,7 +175,9 @@ func pick(l *Lab, hosts []*topology.Host, name string, count int) (picked []*fix
 		return picked, nil
 	}
 	for _, h := range hosts {
-		mine := l.Runtime.Claim(count, l.Runtime.On(h))
+		present := l.Runtime.On(h)
+		count := many(len(present))
+		mine := l.Runtime.Claim(count, present)
 		if len(mine) < count {
 			return nil, fmt.Errorf("%s has %d workloads, and the step needs %d", h.ID, len(mine), count)
 		}
@@ -182,7 +210,7 @@ func (s RecreateWorkload) about() About {
 
 func (s RecreateWorkload) run(l *Lab, hosts []*topology.Host) error {
 	var to []*topology.Host
-	picked, err := pick(l, hosts, s.Name, 1)
+	picked, err := pick(l, hosts, s.Name, func(int) int { return 1 })
 	if err == nil && s.To != "" {
 		if to, err = l.Resolve(s.To); err == nil && (len(to) != 1 || !to[0].Running()) {
 			err = fmt.Errorf("to: %q is not one running node", s.To)

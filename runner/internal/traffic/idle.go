@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
 )
@@ -13,6 +14,13 @@ func (t *Traffic) idles(a *endpoint) bool {
 	inherits := t.addresses[a.Address]
 	t.addresses[a.Address] = true
 	return len(t.live) > 0 && (!inherits || !t.config.Impl.LabMakesLinks())
+}
+
+// Idle sends no probe for a time.
+func (t *Traffic) Idle(lasts time.Duration) {
+	t.prober.Silence(true)
+	time.Sleep(lasts)
+	t.prober.Silence(false)
 }
 
 // await tells the prober what each fresh workload that is idle has to wait for: UDP from all that were there before.
