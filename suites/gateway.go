@@ -29,7 +29,7 @@ var gateway = []Scenario{{
 }, {
 	ID:        "gateway/failback",
 	Guarantee: "A gateway's return costs no second outage beyond the bound, and two gateways never both answer for long.",
-	Report:    "https://phabricator.wikimedia.org/T208916",
+	Report:    "https://github.com/ovn-org/ovn/commit/621f85e924377b2c440369ec08f9f95312e68e3f",
 	Needs:     []fixtures.Need{"standby"},
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
@@ -73,7 +73,7 @@ var gateway = []Scenario{{
 	Report:    "https://github.com/ovn-org/ovn/issues/247",
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
-		Expect(lab.Do(ctx, Restart{On: ActiveGateway})).To(Succeed())
+		Expect(lab.Do(ctx, Restart{On: ActiveGateway, Service: "agent"})).To(Succeed())
 		Expect(lab).To(BeHitless(ctx))
 	},
 }, {

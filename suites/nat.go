@@ -21,7 +21,7 @@ var nat = []Scenario{{
 }, {
 	ID:        "nat/floating-ip-released",
 	Guarantee: "A public address that is taken away leads nowhere, and its holder still reaches the outside.",
-	Report:    "https://github.com/kubeovn/kube-ovn/issues/2105",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/5115",
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, TakeAddress{})).To(Succeed())
@@ -40,7 +40,7 @@ var nat = []Scenario{{
 }, {
 	ID:        "nat/ovs-restart",
 	Guarantee: "SNAT and public addresses work after OVS restarts, and no packet leaves with its private source.",
-	Report:    "https://github.com/kubeovn/kube-ovn/issues/2072",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/4193",
 	Needs:     []fixtures.Need{"offer:way-out.source", "ovs@gateways"},
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
@@ -50,7 +50,7 @@ var nat = []Scenario{{
 }, {
 	ID:        "nat/power-cut",
 	Guarantee: "SNAT and public addresses work after the gateways and the control plane have lost power together.",
-	Report:    "https://github.com/mulgadc/spinifex/pull/339",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/2090",
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Together{Steps: []Step{Reboot{On: Gateways}, Reboot{On: Control}}})).To(Succeed())

@@ -33,7 +33,7 @@ var service = []Scenario{{
 }, {
 	ID:        "service/removed",
 	Guarantee: "The address of a service that is removed leads nowhere.",
-	Report:    "https://github.com/kubeovn/kube-ovn/issues/254",
+	Report:    "https://github.com/kubeovn/kube-ovn/issues/2332",
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RemoveService{})).To(Succeed())

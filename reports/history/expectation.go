@@ -30,6 +30,8 @@ type Excuse struct {
 	// Firm is set if hitless does not withdraw it: the paths are new, the scenario wants them down, or no
 	// implementation could keep them up.
 	Firm bool `json:"firm,omitempty"`
+	// Unfiltered is set if the step itself took away the rules that filter and translate. No other excuses a private source.
+	Unfiltered bool `json:"unfiltered,omitempty"`
 }
 
 // Covers reports whether the excuse holds at a moment.

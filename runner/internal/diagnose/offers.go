@@ -27,6 +27,11 @@ func offers(f *failure) (list []cause) {
 	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind != history.Bulk }):
 		return []cause{newCause(direct, "path MTU", "", "",
 			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
+	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind == history.NewTCP }) && external[0].Closed == 0 &&
+		slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind == history.UDP || p.Kind == history.ICMP }):
+		host := busiest(f, f.endpointAt(external[0].To).Node)
+		return []cause{newCause(direct, "stale connections", host, "",
+			"new connections cross %s, and flows that were under way do not: their tracked connections were not flushed", host)}
 	case len(external) > 0:
 		return gateways(f)
 	case broken[history.Service]:

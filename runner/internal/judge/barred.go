@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -21,8 +22,12 @@ func untriedBarred(h *history.History, c history.Check, since time.Duration) (in
 	return 0, false
 }
 
-// inexcusable reports whether a flaw stands whatever the steps have done. No fault lets a private address out.
-func inexcusable(flaw history.Flaw) bool { return flaw.Damage == history.Exposed }
+// flawExcused reports whether a step answers for a flaw. Only one that takes the rules away may let a private address out.
+func flawExcused(h *history.History, flaw history.Flaw) bool {
+	return slices.ContainsFunc(h.ExcusesOf(flaw.Path), func(e history.Excuse) bool {
+		return e.Covers(flaw.At) && (e.Unfiltered || flaw.Damage != history.Exposed)
+	})
+}
 
 // brokenBy is the invariant that a flaw breaks.
 func brokenBy(h *history.History, flaw history.Flaw) history.Invariant {

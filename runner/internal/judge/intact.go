@@ -61,7 +61,7 @@ func unexcusedFlaws(h *history.History, from time.Duration, c history.Check) (Fi
 	}
 	var flaws []history.Flaw
 	for _, flaw := range h.Flaws {
-		if from < flaw.At && flaw.At <= c.End && (inexcusable(flaw) || h.Expected(flaw.Path, flaw.At) != history.Excused) {
+		if from < flaw.At && flaw.At <= c.End && !flawExcused(h, flaw) {
 			flaws = append(flaws, flaw)
 		}
 	}
@@ -70,7 +70,7 @@ func unexcusedFlaws(h *history.History, from time.Duration, c history.Check) (Fi
 	}
 	c = history.Check{Step: c.Step, Invariant: brokenBy(h, flaws[0]), Since: flaws[0].At, Clock: c.Clock, End: c.End, Cause: cause(h, flaws[0].At, c)}
 	when := fmt.Sprintf("after %q", c.Cause)
-	if !inexcusable(flaws[0]) && c.Invariant == history.Intact {
+	if flaws[0].Damage != history.Exposed && c.Invariant == history.Intact {
 		when += ", on a path that no step may disturb"
 	}
 	return flawed(h, about(c), flaws, when), true

@@ -63,13 +63,25 @@ func (m *Model) ClosePaths(at time.Duration, indexes []int) {
 	m.excuses.end(at, func(_ *excuse, index int) bool { return m.paths[index].closed })
 }
 
-// Shaken lists the held connections of offers that a fault has disturbed since they were last seen to work. A NAT or
-// a balancer that has lost its state may break them for good.
+// unfilter excuses what the offers' paths may let through while their hosts lack their rules.
+func (m *Model) unfilter(at time.Duration, d Disturbance) {
+	var paths []int
+	for index, p := range m.paths {
+		if !p.closed && p.Offer != "" && m.network.disturbs(d, p.Path) {
+			paths = append(paths, index)
+		}
+	}
+	m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: paths, From: at, Unfiltered: true}})
+}
+
+// Shaken lists the held connections of offers that a step has disturbed since they were last seen to work. A NAT that
+// has lost its state, or has new rules, may break them for good. A service that only has other backends may not.
 func (m *Model) Shaken() (indexes []int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for index := range m.excuses.paths(func(e *excuse) bool { return !e.newPaths }) {
-		if p := m.paths[index]; p.Kind == history.HeldTCP && p.Offer != "" {
+	faulted := m.excuses.paths(func(e *excuse) bool { return !e.newPaths })
+	for index := range m.excuses.paths(func(*excuse) bool { return true }) {
+		if p := m.paths[index]; p.Kind == history.HeldTCP && p.Offer != "" && (faulted[index] || p.Offer != history.Service) {
 			indexes = append(indexes, index)
 		}
 	}

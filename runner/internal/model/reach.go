@@ -30,6 +30,8 @@ type Disturbance struct {
 	Bound string
 	Reach Reach
 	Hosts []string
+	// Unfilters is set if it takes away the hosts' rules, and so lets through what they kept back.
+	Unfilters bool
 }
 
 type disturbance struct {
@@ -74,6 +76,9 @@ func (m *Model) disturb(at time.Duration, d Disturbance) {
 	has := m.excuses.paths(func(e *excuse) bool { return e.Step == m.step.index && !e.Firm })
 	paths := slices.DeleteFunc(m.probed(func(p Path) bool { return m.network.disturbs(d, p) }), func(index int) bool { return has[index] })
 	m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: paths, From: at}})
+	if d.Unfilters {
+		m.unfilter(at, d)
+	}
 }
 
 // Act restarts the clock. A step does so at each action after which the implementation must react.

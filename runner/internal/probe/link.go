@@ -25,18 +25,13 @@ func (p *Prober) Guard(index int) error {
 	link, segments := -1, -1
 	err := e.Stack.Enter(func() error {
 		var errs [2]error
-		link, errs[0] = unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+		link, errs[0] = tap(unix.ETH_P_ALL,
+			bpf.LoadExtension{Num: bpf.ExtType}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.PACKET_OUTGOING, SkipFalse: 1})
 		segments, errs[1] = socket(unix.SOCK_RAW, unix.IPPROTO_TCP)
 		if err := errors.Join(errs[:]...); err != nil {
 			return err
 		}
-		const headers = 256
-		everything := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
 		return errors.Join(
-			filter(link, bpf.LoadExtension{Num: bpf.ExtType}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.PACKET_OUTGOING, SkipFalse: 1},
-				bpf.RetConstant{}, bpf.RetConstant{Val: headers}),
-			unix.SetsockoptInt(link, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
-			unix.Bind(link, &unix.SockaddrLinklayer{Protocol: everything}),
 			filter(segments, bpf.RetConstant{}), // it only sends
 			unix.Bind(segments, &unix.SockaddrInet4{Addr: e.address.Addr}),
 		)
@@ -49,6 +44,21 @@ func (p *Prober) Guard(index int) error {
 	e.link, e.segments = link, segments
 	p.sockets.watch(link, unix.EPOLLIN, func() { p.receiver.readLink(e) })
 	return nil
+}
+
+// tap opens a socket that reads the headers of a protocol's frames on every link. It gets those for which
+// a test skips the next instruction.
+func tap(protocol uint16, test ...bpf.Instruction) (int, error) {
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	const headers = 256
+	return fd, errors.Join(
+		filter(fd, append(test, bpf.RetConstant{}, bpf.RetConstant{Val: headers})...),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
+		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, protocol))}),
+	)
 }
 
 func filter(fd int, program ...bpf.Instruction) error {

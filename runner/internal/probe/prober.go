@@ -61,6 +61,8 @@ type Prober struct {
 	crowding         crowding
 	// orphans are the flows whose receivers have been removed.
 	orphans []*path
+	// waysOut holds the open paths to the outside.
+	waysOut []*path
 	// renewable holds the held connections that may be opened again.
 	renewable []int
 }

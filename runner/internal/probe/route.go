@@ -92,8 +92,8 @@ func (p *Prober) Listen(index int, port uint16) error {
 	return nil
 }
 
-// OpenRoute starts to probe a path of an offer, and returns its index. If that is a held connection, and
-// it takes the place of another to the same address whose receiver may still answer, the connection stays.
+// OpenRoute starts to probe a path of an offer, and returns its index. If that is a held connection to a service,
+// and it takes the place of another whose backend may still answer, the connection stays.
 func (p *Prober) OpenRoute(from, to int, kind history.Kind, route Route, replaces []int) (int, error) {
 	p.mu.Lock()
 	sender := p.endpoints[from]
@@ -112,11 +112,13 @@ func (p *Prober) OpenRoute(from, to int, kind history.Kind, route Route, replace
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.open(sender, p.endpoints[to], kind, route)
-	t.claiming = claiming
+	if t.claiming = claiming; route.Offer == history.WayOut {
+		p.waysOut = append(p.waysOut, t)
+	}
 	for _, index := range replaces {
 		old := p.paths[index]
-		if kind == history.HeldTCP && old.established && old.Closed == 0 && old.from == sender && old.route.To == route.To &&
-			route.answeredBy(old.incoming.at) && route.permits(old.incoming.source) {
+		same := old.Closed == 0 && old.from == sender && old.route.To == route.To && route.Offer == history.Service
+		if same && kind == history.HeldTCP && old.established && route.answeredBy(old.incoming.at) {
 			t.held, t.established, t.incoming, old.held = old.held, true, old.incoming, -1
 			p.close(old)
 		}
@@ -150,7 +152,7 @@ func (p *Prober) close(t *path) {
 func (p *Prober) forgetClosed() {
 	closed := func(t *path) bool { return t.Closed != 0 }
 	p.schedule.forget(closed)
-	p.waiting = slices.DeleteFunc(p.waiting, closed)
+	p.waiting, p.waysOut = slices.DeleteFunc(p.waiting, closed), slices.DeleteFunc(p.waysOut, closed)
 }
 
 // Renew lets some held connections be opened again when they lose a probe, in place of those that it last named.

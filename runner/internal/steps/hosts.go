@@ -41,7 +41,11 @@ type Flush struct {
 	Table Table `yaml:"table,required,shorthand" enum:"routes,rules,firewall,neighbours,conntrack"`
 }
 
-func (s Flush) about() About { return fault(s.On, "host", "flush the "+string(s.Table)+" of {on}") }
+func (s Flush) about() About {
+	about := fault(s.On, "host", "flush the "+string(s.Table)+" of {on}")
+	about.Unfilters = s.Table == Firewall
+	return about
+}
 
 func (s Flush) on(l *Lab, h *topology.Host) error {
 	ctx, cancel := context.WithTimeout(context.Background(), labTimeout)

@@ -35,6 +35,8 @@ type About struct {
 	Bound string
 	// Reach is what it may disturb.
 	Reach model.Reach
+	// Unfilters is set if it takes away the rules that filter and translate.
+	Unfilters bool
 	// Fault, if set, is what stays active on each of its hosts.
 	Fault *model.Fault
 
@@ -48,7 +50,7 @@ func Describe(step Step) About { return step.about() }
 
 // Disturbance is the step's, on some hosts.
 func (a About) Disturbance(hosts []string) model.Disturbance {
-	return model.Disturbance{Bound: a.Bound, Reach: a.Reach, Hosts: hosts}
+	return model.Disturbance{Bound: a.Bound, Reach: a.Reach, Hosts: hosts, Unfilters: a.Unfilters}
 }
 
 // change describes a step that aims at hosts, and may disturb only the paths that it adds or removes.

@@ -48,9 +48,7 @@ func (t *Traffic) Resolve(budgets []Budget) {
 func (t *Traffic) Focus() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.Offers.open) > 0 {
-		t.prober.Renew(t.model.Shaken())
-	}
+	t.Offers.renew()
 	if t.focus.on = true; t.refocus() {
 		time.Sleep(2 * probe.Period)
 	}

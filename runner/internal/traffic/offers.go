@@ -10,6 +10,7 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/probe"
+	"github.com/reconverge/reconverge/topology"
 )
 
 // Outside is the name of the endpoint beyond the external network.
@@ -52,6 +53,9 @@ func (o *Offers) admit(fresh []*endpoint) error {
 	}
 	if o.outside == nil {
 		index, err := t.prober.AddEndpoint(probe.Endpoint{Stack: outside, Address: only(outside.Address)[0]})
+		if err == nil && t.config.Impl.Offers("way-out.source") {
+			err = t.prober.GuardOutside(index, topology.ExternalPrefix())
+		}
 		if err != nil {
 			return err
 		}
@@ -98,6 +102,7 @@ func (o *Offers) update() error {
 	defer func() {
 		t.prober.ClosePaths(stale)
 		t.model.ClosePaths(t.record.Now(), stale)
+		o.renew()
 	}()
 	for _, r := range due {
 		if isOpen[r.key()] {
@@ -117,6 +122,20 @@ func (o *Offers) update() error {
 		isOpen[r.key()], o.open = true, append(o.open, r)
 	}
 	return nil
+}
+
+// renew lets the held connections that a step may have broken be opened again, and no others.
+func (o *Offers) renew() {
+	if len(o.open) > 0 {
+		o.traffic.prober.Renew(o.traffic.model.Shaken())
+	}
+}
+
+// Confirmed follows a check that has passed. The connections that it saw work must last from now on.
+func (o *Offers) Confirmed() {
+	o.traffic.mu.Lock()
+	defer o.traffic.mu.Unlock()
+	o.renew()
 }
 
 func (o *Offers) paths() (paths []path) {

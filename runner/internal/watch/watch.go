@@ -182,7 +182,8 @@ func (w *Watcher) Converge(q Question) (c history.Check, passed bool, err error)
 		return c, false, err
 	}
 	w.Connections.giveUp(c.Reconnections)
-	if right := w.model.Confirm(c); right || c.Baseline {
+	right := w.model.Confirm(c)
+	if w.traffic.Offers.Confirmed(); right || c.Baseline {
 		w.record.Add(history.Event{Segment: &history.Segment{Step: c.Step, From: c.End}})
 	}
 	return c, true, nil
