@@ -1,6 +1,9 @@
 package topology
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Processes are all that one start of a service has running.
 type Processes struct {
@@ -24,10 +27,29 @@ func (p Processes) Load() (busy bool, used time.Duration) {
 	return p.program.Load()
 }
 
-// Sockets lists the inodes of the sockets that they have open.
-func (p Processes) Sockets() []uint32 {
+// Names lists them, with the children that they have not waited for.
+func (p Processes) Names() []string {
 	if !p.alive {
 		return nil
 	}
-	return p.program.Sockets()
+	return p.program.Names()
+}
+
+// Files lists what they have open, as /proc names it.
+func (p Processes) Files() []string {
+	if !p.alive {
+		return nil
+	}
+	return p.program.Files()
+}
+
+// Sockets lists the inodes of the sockets that they have open.
+func (p Processes) Sockets() (inodes []uint32) {
+	for _, file := range p.Files() {
+		var inode uint32
+		if _, err := fmt.Sscanf(file, "socket:[%d]", &inode); err == nil {
+			inodes = append(inodes, inode)
+		}
+	}
+	return inodes
 }

@@ -40,6 +40,8 @@ type HostState struct {
 	Bridges []Bridge `json:"bridges,omitempty"`
 	// Entries is what else its kernel keeps until someone deletes it.
 	Entries []Entry `json:"entries,omitempty"`
+	// Held is the processes and open files of the implementation's services. Only noleak reads it.
+	Held []Entry `json:"held,omitempty"`
 	// Unread says why its OVS could not be read.
 	Unread string `json:"unread,omitempty"`
 }

@@ -44,6 +44,23 @@ func readEntries(h *topology.Host) (entries []history.Entry, err error) {
 	return entries, errors.Join(noRoutes, noRules, noForwarding, noFirewall)
 }
 
+// readHeld lists the processes and the open files of the implementation's services.
+func readHeld(h *topology.Host) (entries []history.Entry) {
+	for _, service := range h.Services() {
+		config, processes := service.Config(), service.Processes()
+		if config.OfTheLab() {
+			continue
+		}
+		for _, name := range processes.Names() {
+			entries = append(entries, history.Entry{Kind: config.Name + "'s process", Text: name})
+		}
+		for _, file := range processes.Files() {
+			entries = append(entries, history.Entry{Kind: config.Name + "'s open file", Text: file})
+		}
+	}
+	return entries
+}
+
 func labelled(label string, ip net.IP) string {
 	if ip == nil || ip.IsUnspecified() {
 		return ""

@@ -26,12 +26,12 @@ func Snapshot(driver *fixtures.Driver, r *record.Recorder, full bool) *history.S
 	return snapshot(driver, r, full, false)
 }
 
-// Inventory is a full snapshot that has the groups too that no flow uses.
+// Inventory is a full snapshot that also has the groups that no flow uses, and what the services hold.
 func Inventory(driver *fixtures.Driver, r *record.Recorder) *history.Snapshot {
 	return snapshot(driver, r, true, true)
 }
 
-func snapshot(driver *fixtures.Driver, r *record.Recorder, full, allGroups bool) *history.Snapshot {
+func snapshot(driver *fixtures.Driver, r *record.Recorder, full, inventory bool) *history.Snapshot {
 	ctx, cancel := context.WithTimeout(context.Background(), readLimit)
 	defer cancel()
 	s := &history.Snapshot{At: r.Now(), Step: r.Step().Index}
@@ -51,7 +51,7 @@ func snapshot(driver *fixtures.Driver, r *record.Recorder, full, allGroups bool)
 	s.Hosts = make([]history.HostState, len(hosts))
 	for i, h := range hosts {
 		readers.Go(func() error {
-			s.Hosts[i] = readHost(ctx, h, allGroups)
+			s.Hosts[i] = readHost(ctx, h, inventory)
 			return nil
 		})
 	}
@@ -82,14 +82,17 @@ func Rows(ctx context.Context, driver *fixtures.Driver) (rows []history.Row, err
 	return rows, err
 }
 
-func readHost(ctx context.Context, h *topology.Host, allGroups bool) history.HostState {
+func readHost(ctx context.Context, h *topology.Host, inventory bool) history.HostState {
 	state := history.HostState{ID: h.ID, Name: h.Name()}
+	if inventory {
+		state.Held = readHeld(h)
+	}
 	var err error
 	if state.Stack, err = readStack(h.Netlink()); err == nil {
 		state.Entries, err = readEntries(h)
 	}
 	if err == nil && h.OVS() != nil {
-		state.Bridges, err = readBridges(ctx, h.OVS(), allGroups)
+		state.Bridges, err = readBridges(ctx, h.OVS(), inventory)
 	}
 	if err != nil {
 		state.Unread = h.ID + ": " + err.Error()

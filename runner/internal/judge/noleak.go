@@ -47,24 +47,44 @@ func population(s, other *history.Snapshot) map[string]int {
 }
 
 // pile is the entries of one kind in one place.
-type pile struct{ place, kind string }
+type pile struct {
+	place, kind string
+	// pooled marks processes and open files, of which a right program may keep a pool that fills over some rounds.
+	pooled bool
+}
+
+// leastPooledRounds is how many rounds a pooled pile must have grown through, without a pause.
+const leastPooledRounds = 4
+
+// grows reports whether the last of a pile's heights, one for each round, shows a leak.
+func (p pile) grows(counts []int) bool {
+	if p.pooled {
+		return len(counts) >= leastPooledRounds && slices.IsSorted(counts) && len(slices.Compact(slices.Clone(counts))) == len(counts)
+	}
+	highest := slices.Max(counts[:len(counts)-1])
+	return counts[len(counts)-1] > highest && highest > counts[0]
+}
 
 func pilesOf(s *history.Snapshot) map[pile][]string {
 	piles := map[pile][]string{}
 	for i := range s.Hosts {
 		for _, e := range inventory(&s.Hosts[i]) {
-			at := pile{s.Hosts[i].ID, e.Kind}
+			at := pile{s.Hosts[i].ID, e.Kind, false}
+			piles[at] = append(piles[at], e.Text)
+		}
+		for _, e := range s.Hosts[i].Held {
+			at := pile{s.Hosts[i].ID, e.Kind, true}
 			piles[at] = append(piles[at], e.Text)
 		}
 	}
 	for _, row := range s.Rows {
-		at := pile{"the control plane", row.Kind + " record"}
+		at := pile{"the control plane", row.Kind + " record", false}
 		piles[at] = append(piles[at], row.Key+" of "+row.Owner)
 	}
 	return piles
 }
 
-// leaks lists the piles that are higher than ever for the second time.
+// leaks lists the piles that keep growing.
 func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations []string) {
 	var rounds []map[pile][]string
 	newcomer := map[string]bool{}
@@ -84,9 +104,9 @@ func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations
 		for _, round := range rounds {
 			counts = append(counts, len(round[at]))
 		}
-		if highest := slices.Max(counts); !newcomer[at.place] && len(texts) > highest && highest > counts[0] {
+		if counts = append(counts, len(texts)); !newcomer[at.place] && at.grows(counts) {
 			example := history.Entry{Kind: at.kind, Text: leftOver(texts, rounds[len(rounds)-1][at], rounds[0][at])}
-			violations = append(violations, fmt.Sprintf("%s has more with each round, %v, such as %s", at.place, append(counts, len(texts)), describeEntry(example)))
+			violations = append(violations, fmt.Sprintf("%s has more with each round, %v, such as %s", at.place, counts, describeEntry(example)))
 		}
 	}
 	slices.Sort(violations)

@@ -163,11 +163,42 @@ func TestOnlyWhatKeepsGrowingLeaks(t *testing.T) {
 				if c.workloads != nil {
 					s.Workloads = slices.Repeat(s.Workloads, c.workloads[round])
 				}
-				check := history.Check{Step: round, Invariant: history.NoLeak, Clock: s.At - 2*bound, End: s.At, Bound: bound}
-				h.Snapshots, h.Checks = append(h.Snapshots, s), append(h.Checks, check)
-				f = Check(&h, check)
+				f = endRound(&h, s)
 			}
 			expect(t, f, c.verdict, c.reason)
 		})
 	}
+}
+
+func TestOpenFilesLeakOnlyIfEveryOneOfFourRoundsHasMore(t *testing.T) {
+	for name, c := range map[string]struct {
+		files   []int
+		verdict reports.Verdict
+		reason  string
+	}{
+		"too few rounds to tell": {[]int{5, 6, 7}, reports.Pass, ""},
+		"a pool that has filled": {[]int{5, 6, 7, 7}, reports.Pass, ""},
+		"a pool with pauses":     {[]int{5, 6, 6, 7, 8}, reports.Pass, ""},
+		"more in each round":     {[]int{5, 6, 8, 9}, reports.Fail, "[5 6 8 9], such as the agent's open file socket:[5]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var h history.History
+			var f Finding
+			for round, files := range c.files {
+				s := rightState()
+				s.At += time.Duration(round) * time.Minute
+				for i := range files {
+					s.Hosts[0].Held = append(s.Hosts[0].Held, history.Entry{Kind: "agent's open file", Text: fmt.Sprintf("socket:[%d]", i)})
+				}
+				f = endRound(&h, s)
+			}
+			expect(t, f, c.verdict, c.reason)
+		})
+	}
+}
+
+func endRound(h *history.History, s history.Snapshot) Finding {
+	check := history.Check{Step: len(h.Checks), Invariant: history.NoLeak, Clock: s.At - 2*bound, End: s.At, Bound: bound}
+	h.Snapshots, h.Checks = append(h.Snapshots, s), append(h.Checks, check)
+	return Check(h, check)
 }

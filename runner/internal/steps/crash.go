@@ -12,7 +12,7 @@ import (
 
 func init() {
 	define("Services",
-		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` or `remove-workload`"),
+		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` or `remove-workload`. A point that does not come is an error, or with `if-made` a skip"),
 		allHosts[ListChanges]("list-changes", "the same without the crash; the history keeps the names of the changes"),
 	)
 }
@@ -61,6 +61,8 @@ type CrashAt struct {
 	During Occasion `yaml:"during,omitempty" enum:"start,add-node,add-workload,remove-workload"`
 	// Point is "before: " or "after: " and the name of a change, as in "after: address * on {bridge}".
 	Point string `yaml:"point,required"`
+	// IfMade has a point that does not come skip the scenario. Otherwise that is an error.
+	IfMade bool `yaml:"if-made,omitempty"`
 }
 
 func (s CrashAt) about() About {
@@ -81,7 +83,7 @@ func (s CrashAt) follow(l *Lab, hosts []*topology.Host) error {
 		l.disturb(model.Disturbance{Bound: "agent"})
 	}
 	set := func() *trap {
-		return &trap{lab: l, role: s.Service, point: l.linkNames(s.Point), watcher: topology.NewWatcher(), crashed: make(chan struct{})}
+		return &trap{lab: l, role: s.Service, point: l.linkNames(s.Point), ifMade: s.IfMade, watcher: topology.NewWatcher(), crashed: make(chan struct{})}
 	}
 	if s.During == AddingNode {
 		return set().addingNode()

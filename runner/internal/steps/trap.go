@@ -22,6 +22,8 @@ type trap struct {
 	lab   *Lab
 	role  selector.Role
 	point string
+	// ifMade says that not every implementation gets to the point.
+	ifMade bool
 	// The watcher stays for the rest of the run: closing it would kill what it watches.
 	watcher  *topology.Watcher
 	services []*topology.Service
@@ -107,6 +109,8 @@ func (t *trap) conclude(failed error) (crashed bool, err error) {
 		return false, blame.Harness(fmt.Errorf("before any crash: %w", failed))
 	case failed != nil:
 		return false, failed
+	case t.ifMade:
+		return false, blame.Unused("none of the %d changes that were seen is %q", len(changes), t.point)
 	case t.point != "":
 		return false, fmt.Errorf("%s in %d changes", NotReached, len(changes))
 	}

@@ -211,18 +211,3 @@ func (f *Family) signal(pid int, signal unix.Signal) {
 		process.Close()
 	}
 }
-
-// Sockets lists the inodes of the sockets that its members have open.
-func (f *Family) Sockets() (inodes []uint32) {
-	for _, member := range f.members() {
-		links, _ := filepath.Glob(filepath.Join(f.proc, strconv.Itoa(member.PID), "fd", "*"))
-		for _, link := range links {
-			var inode uint32
-			target, _ := os.Readlink(link) // it may have been closed meanwhile
-			if _, err := fmt.Sscanf(target, "socket:[%d]", &inode); err == nil {
-				inodes = append(inodes, inode)
-			}
-		}
-	}
-	return inodes
-}
