@@ -106,6 +106,8 @@ type (
 	RemoveWorkload = steps.RemoveWorkload
 	// RecreateWorkload removes a workload and adds it again, perhaps on another node or with its address.
 	RecreateWorkload = steps.RecreateWorkload
+	// RemoveAgain delivers the removal of a workload that has gone once more.
+	RemoveAgain = steps.RemoveAgain
 	// Churn makes workloads come and go.
 	Churn = steps.Churn
 	// RecreateLost recreates the workloads that the implementation reports as lost, on the clock.

@@ -70,12 +70,12 @@ var agent = []Scenario{{
 	},
 }, {
 	ID:        "agent/changes-while-down",
-	Guarantee: "An agent that was down serves the workloads that came meanwhile, here and elsewhere, and keeps nothing of those that went.",
+	Guarantee: "An agent that had crashed serves the workloads that came meanwhile, here and elsewhere, and keeps nothing of those that went.",
 	Report:    "https://github.com/antrea-io/antrea/issues/311",
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Stop{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, Kill{On: node, KeepDown: true})).To(Succeed())
 		changeWorkloads(ctx, lab, lab.Peer())
 		Expect(lab.Do(ctx, Together{Steps: []Step{AddWorkload{On: node}, RemoveWorkload{On: node}}}, Start{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

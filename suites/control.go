@@ -92,6 +92,11 @@ var control = []Scenario{{
 		Expect(lab).To(HaveUniqueOwners(ctx))
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
+
+		// The control plane removes a node that it has not heard from since it started.
+		Expect(lab.Do(ctx, PowerOff{On: Newest}, Restart{Service: updates}, RemoveNode{On: Newest})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
 	},
 }, {
 	ID:        "control/controller-restart",
@@ -121,13 +126,14 @@ var control = []Scenario{{
 	},
 }, {
 	ID:        "control/reconnects-again",
-	Guarantee: "An agent whose connection breaks again and again is back as soon each time.",
+	Guarantee: "An agent whose connection breaks again and again is back as soon each time, and keeps nothing of the broken ones.",
 	Report:    "https://github.com/grafana/pdc-agent/issues/118",
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		for range 6 {
 			Expect(lab.Do(ctx, Restart{Service: updates})).To(Succeed())
 			Expect(lab).To(Converge(ctx))
+			Expect(lab).To(NotLeak(ctx))
 		}
 		// The change is on the clock of the last break, which a back-off that has grown would miss.
 		Expect(lab.Do(ctx, Restart{Service: updates}, AddWorkload{On: lab.Peer()})).To(Succeed())
@@ -169,5 +175,18 @@ var control = []Scenario{{
 		Expect(lab.Do(ctx, Reboot{On: Control, For: time.Second})).To(Succeed())
 		expectRecovery(ctx, lab)
 		Expect(lab).To(HaveUniqueOwners(ctx))
+	},
+}, {
+	ID:        "control/late-withdrawal",
+	Guarantee: "A node that reports late that an address has left it takes nothing from the address's new holder.",
+	Report:    "https://github.com/k3s-io/k3s/issues/13225",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RecreateWorkload{On: node, To: lab.Peer(), KeepIP: true})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: 500 * time.Millisecond}, Heal{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
 	},
 }}

@@ -24,4 +24,17 @@ var crash = []Scenario{{
 		}
 		expectAgreement(ctx, lab)
 	},
+}, {
+	ID:        "crash/amid-an-operation",
+	Guarantee: "Adding or removing a workload that dies after its first change succeeds when it is repeated, and leaves nothing behind.",
+	Report:    "https://github.com/Azure/azure-container-networking/pull/3254",
+	Run: func(ctx context.Context, lab *Lab) {
+		adding := CrashAt{On: lab.Target(), During: "add-workload", Point: "after: *", IfMade: true}
+		removing := adding
+		removing.During = "remove-workload"
+
+		Expect(lab.Do(ctx, adding, removing)).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
 }}

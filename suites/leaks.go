@@ -10,7 +10,7 @@ import (
 
 var leaks = []Scenario{{
 	ID:        "workload/churn-leaks-nothing",
-	Guarantee: "Workloads that come and go leave no ports, flows, routes or records to pile up.",
+	Guarantee: "Workloads that come and go leave no ports, flows, routes, records or open files to pile up.",
 	Report:    "https://github.com/canonical/lxd/pull/7478",
 	Run: func(ctx context.Context, lab *Lab) {
 		expectNoLeak(ctx, lab, AddWorkload{On: lab.Target()}, RemoveWorkload{On: lab.Target()})
@@ -40,9 +40,9 @@ var leaks = []Scenario{{
 	},
 }}
 
-// expectNoLeak does the same work in as many rounds as noleak needs.
+// expectNoLeak does the same work in as many rounds as noleak needs to judge open files too.
 func expectNoLeak(ctx context.Context, lab *Lab, work ...Step) {
-	for range 3 {
+	for range 4 {
 		Expect(lab.Do(ctx, work...)).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		Expect(lab).To(NotLeak(ctx))

@@ -109,6 +109,7 @@ var ovs = []Scenario{{
 		// What was saved or cached at the start is out of date by the second restart.
 		Expect(lab.Do(ctx, restart)).To(Succeed())
 		expectRecovery(ctx, lab)
+		Expect(lab).To(NotLeak(ctx))
 		for _, steps := range [][]Step{{restart}, {restart, restart}, {restart, Wait{For: 400 * time.Millisecond}, restart}} {
 			Expect(lab.Do(ctx, steps...)).To(Succeed())
 			Expect(lab).To(Converge(ctx))

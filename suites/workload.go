@@ -122,4 +122,18 @@ var workload = []Scenario{{
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
+}, {
+	ID:        "workload/late-removal",
+	Guarantee: "A removal that is delivered again, after another workload has got the address, takes nothing from that one.",
+	Report:    "https://github.com/cilium/cilium/issues/10065",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, RemoveWorkload{On: node}, AddWorkload{On: node, IPOf: "removed"})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, RemoveAgain{}, AddWorkload{On: node})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
 }}

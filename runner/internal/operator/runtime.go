@@ -179,6 +179,17 @@ func (r *Runtime) Remove(w *fixtures.Workload, times int, then func() error) err
 	}})
 }
 
+// RemoveAgain delivers the removal of a workload that has gone.
+func (r *Runtime) RemoveAgain(w *fixtures.Workload) error {
+	return r.queue.Attempt(Task{Host: w.Host, Bound: "workload", What: "removing " + w.Name + " again", Try: func(ctx context.Context) error {
+		if err := r.driver.Detach(ctx, w); err != nil {
+			return fmt.Errorf("the repeated removal: %w", err)
+		}
+		r.record.Saw("the removal of %s succeeded again", w.Name)
+		return nil
+	}})
+}
+
 // Unplug removes a workload at once, with no allowance for faults. The network hears of it first.
 func (r *Runtime) Unplug(ctx context.Context, w *fixtures.Workload) error {
 	r.probes.Stop(w)

@@ -19,6 +19,7 @@ func init() {
 	define("Workloads",
 		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once, or with `each-tenant` so many for each of the lab's tenants. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
 		allHosts[RemoveWorkload]("remove-workload", "removes that one, the `count` oldest, or `all`. The removal is delivered `times` times"),
+		allHosts[RemoveAgain]("remove-again", "delivers the removal of that one, or of the last that was removed, once more"),
 		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`"),
 		eachHost[Churn]("churn", "in each of 3 `rounds`, adds 2 (`count`) while it removes those of the round before"),
 		allHosts[RecreateLost]("recreate-lost", "recreates those that the implementation reports as lost, or all if it cannot tell"),
