@@ -44,11 +44,14 @@ func hostileResult(s string) reports.Result {
 		r := &runs[i]
 		r.Scenario, r.Impl, r.Reason, r.Waiver, r.Again = r.ID+s, s, s, s, s
 		r.Details, r.Notes, r.Loosened = []string{s}, []string{s}, []string{s}
+		r.Guarantee, r.Entries, r.Near, r.Untested, r.Broad = s, strings.ReplaceAll(s, "\n", ""), []string{s}, []string{s}, true
+		r.File, r.Upgrades = &reports.ScenarioFile{Path: s, SHA256: "1f", Shadows: true}, []reports.Component{{Name: s, Version: s, SHA256: s}}
 		r.Diagnosis = []reports.Cause{{Text: s, Host: "node-1", Device: s}}
 	}
 	r := sampleHeader(runs...)
 	r.Command, r.Kernel, r.Datapath, r.Properties = []string{s}, s, s, map[string]string{s: s}
 	r.Implementations[0].Components, r.Implementations[0].Notes = []reports.Component{{Name: s, Version: s, SHA256: s}}, []string{s}
+	r.Implementations[0].Label, r.Implementations[0].Uncovered = s, []string{s}
 	r.Baseline = &reports.Comparison{Caveats: []string{s}, Changes: []reports.Change{{Kind: "broke", Scenario: s, Impl: s, Text: s}}}
 	return r
 }

@@ -59,6 +59,15 @@ func (s *Stored) History(run Run) (*history.History, error) {
 	return h, nil
 }
 
+// Logs reads what a run's programs printed, as far as it was kept. The error wraps fs.ErrNotExist if the run has no evidence.
+func (s *Stored) Logs(run Run) (lines []history.LogLine, err error) {
+	err = inEvidence(s.dir, run, func(dir fs.FS) (err error) {
+		lines, err = evidence.ReadLogs(dir)
+		return err
+	})
+	return lines, err
+}
+
 // inEvidence calls use with a run's folder. Result folders are passed around, so neither a path
 // nor a symbolic link in one may lead out of it.
 func inEvidence(dir string, run Run, use func(fs.FS) error) error {

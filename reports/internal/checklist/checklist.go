@@ -38,6 +38,7 @@ func Write(w io.Writer, r *result.Result) error {
 	caveats := result.CaveatsOf(groups)
 	d.caveats("Skipped", "Why", caveats.Skipped)
 	d.caveats("Checks left out", "Which, and why", caveats.LeftOut)
+	d.uncovered(result.Uncovered(r))
 	d.caveats("Waived as known issues", "Why", caveats.Waived)
 	d.caveats("Given a looser bound", "How", caveats.Loosened)
 	if len(caveats.Notes) > 0 {
@@ -67,53 +68,6 @@ func (d *document) tested(r *result.Result) {
 		add(result.Build(r, impl))
 	}
 	d.table([]string{"What", "Version", "SHA-256"}, rows)
-}
-
-func (d *document) verdicts(groups []*result.Group) {
-	d.WriteString("\n## Verdicts\n")
-	repeated := slices.ContainsFunc(groups, func(g *result.Group) bool { return len(g.Runs) > 1 })
-	head := []string{"Verdict", "Scenario", "Implementation", "Converged", "Bound", "Outage"}
-	if repeated {
-		head = []string{"Verdict", "Scenario", "Implementation", "Failure rate", "Median", "95th percentile", "Worst", "Bound", "Worst outage"}
-		d.WriteString("\nA scenario that failed once has failed. Times are those of the runs that passed.\n")
-	}
-	// The worst come first, so that a table that is cut loses only passes and skips.
-	groups = slices.Clone(groups)
-	slices.SortStableFunc(groups, func(a, b *result.Group) int {
-		return result.Severity(a.Worst.Verdict) - result.Severity(b.Worst.Verdict)
-	})
-	var rows [][]string
-	for _, g := range groups {
-		measured := func(ms float64) string {
-			if g.Tally[result.Pass] == 0 {
-				return ""
-			}
-			return plain.Seconds(ms)
-		}
-		verdict, bound, times := text(string(g.Worst.Verdict)), "", g.Converged()
-		if g.Worst.Verdict == result.Fail || g.Worst.Verdict == result.Error {
-			verdict = "**" + strings.ToUpper(verdict) + "**"
-		}
-		if g.Worst.BoundMS > 0 {
-			bound = plain.Seconds(g.Worst.BoundMS)
-		}
-		if len(g.Loosened()) > 0 {
-			bound += " (loosened)"
-		}
-		row := []string{verdict, code(g.Label), code(g.Impl)}
-		if repeated {
-			row = append(row, g.Rate(), measured(times.Median), measured(times.P95))
-		}
-		converged, outage := measured(times.Worst), measured(g.Outage().Worst)
-		if run := g.Worst; !repeated && run.OutageMS > 0 {
-			outage = plain.Seconds(run.OutageMS)
-			if run.ConvergedMS > 0 {
-				converged = plain.Seconds(run.ConvergedMS)
-			}
-		}
-		rows = append(rows, append(row, converged, bound, outage))
-	}
-	d.table(head, rows)
 }
 
 func (d *document) problems(groups []*result.Group) {
@@ -156,6 +110,18 @@ func (d *document) caveats(title, column string, caveats []result.Caveat) {
 		rows = append(rows, []string{code(c.Scenario), code(c.Impl), text(c.Text)})
 	}
 	d.table([]string{"Scenario", "Implementation", column}, rows)
+}
+
+// uncovered writes nothing for an empty list, which may be that of a release that kept none.
+func (d *document) uncovered(caveats []result.Caveat) {
+	var rows [][]string
+	for _, c := range caveats {
+		rows = append(rows, []string{code(c.Impl), text(c.Text)})
+	}
+	if rows != nil {
+		d.WriteString("\n## Not covered by any scenario\n")
+	}
+	d.table([]string{"Implementation", "What, and why"}, rows)
 }
 
 func (d *document) table(head []string, rows [][]string) {

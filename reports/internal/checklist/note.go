@@ -30,7 +30,9 @@ func WriteNote(w io.Writer, r *result.Result) error {
 	}
 	d.table([]string{"Build", "Implementation", "Runs failed", "Lab", "Slowest pass"}, rows)
 	for _, run := range result.Exhibits(r) {
-		d.story(run)
+		shown := *run
+		shown.Entries = "" // how to waive the bug is nothing for its report
+		d.story(&shown)
 	}
 	caveats := result.CaveatsOf(result.Groups(r))
 	if len(caveats.Loosened) > 0 {

@@ -97,10 +97,11 @@ func scenarios(r *result.Result) (suites []suite) {
 	groups := result.Groups(r)
 	cases := caseMaker{result: r, limit: min(caseLimit, textBudget/3/max(1, len(groups))), names: map[string]int{}}
 	for _, impl := range result.Impls(r) {
-		s, ms := newSuite(r, impl, result.Build(r, impl)), 0.0
+		s, ms := newSuite(r, result.Label(r, impl), result.Build(r, impl)), 0.0
 		for _, g := range groups {
 			if g.Impl == impl {
 				s.add(cases.of(g))
+				s.measured(g)
 				ms += duration(g)
 			}
 		}
@@ -176,9 +177,9 @@ type caseMaker struct {
 
 func (m caseMaker) of(g *result.Group) testCase {
 	run := g.Worst
-	name := plain.Line(g.Label)
-	if g.Impl != "" {
-		name += " [" + plain.Line(g.Impl) + "]"
+	name, impl := plain.Line(g.Label), plain.Line(result.Label(m.result, g.Impl))
+	if impl != "" {
+		name += " [" + impl + "]"
 	}
 	if m.names[name]++; m.names[name] > 1 {
 		name += fmt.Sprintf(" (%d)", m.names[name])
@@ -186,13 +187,13 @@ func (m caseMaker) of(g *result.Group) testCase {
 	c := testCase{
 		Name: name,
 		// Jenkins splits a class name at its last dot, and a manifest's path has dots.
-		Class: "reconverge." + strings.ReplaceAll(cmp.Or(plain.Line(g.Impl), "harness"), ".", "_"),
+		Class: "reconverge." + strings.ReplaceAll(cmp.Or(impl, "harness"), ".", "_"),
 		Time:  seconds(duration(g)),
 	}
 
 	message := result.Headline(run)
 	if run.Verdict == result.Known {
-		message = "known issue: " + run.Waiver + " (" + message + ")"
+		message = "known issue: " + result.Waiver(run) + " (" + message + ")"
 	}
 	if g.Repeats() != "" {
 		message = g.Rate() + ": " + message
@@ -223,6 +224,9 @@ func (m caseMaker) of(g *result.Group) testCase {
 
 func output(g *result.Group) string {
 	var lines []string
+	for _, p := range times(g) {
+		lines = append(lines, p.Name+"="+p.Value)
+	}
 	if text := g.Repeats(); text != "" {
 		lines = append(lines, text)
 	}

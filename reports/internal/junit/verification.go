@@ -29,8 +29,12 @@ func verification(r *result.Result) suite {
 	for _, g := range result.Groups(r) {
 		lines = append(lines, output(g))
 	}
+	scenario := v.Scenario
+	if len(r.Runs) > 0 {
+		scenario = result.Title(&r.Runs[0])
+	}
 	c := testCase{
-		Name:   plain.Line("verify " + v.Scenario + " [" + v.Broken.Impl + "] against [" + v.Fixed.Impl + "]"),
+		Name:   plain.Line("verify " + scenario + " [" + result.Label(r, v.Broken.Impl) + "] against [" + result.Label(r, v.Fixed.Impl) + "]"),
 		Class:  "reconverge.verify",
 		Time:   seconds(r.DurationMS),
 		Output: plain.Clip(strings.Join(lines, "\n"), caseLimit),

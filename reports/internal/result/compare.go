@@ -39,9 +39,9 @@ func Compare(now, before *Result) *Comparison {
 	lone := len(Impls(now)) == 1 && len(Impls(before)) == 1
 	key := func(g *Group) [3]string {
 		if lone {
-			return [3]string{g.Worst.Scenario, Size(g.Worst)}
+			return [3]string{Title(g.Worst), Size(g.Worst)}
 		}
-		return [3]string{g.Worst.Scenario, Size(g.Worst), g.Impl}
+		return [3]string{Title(g.Worst), Size(g.Worst), g.Impl}
 	}
 	current := map[[3]string]*Group{}
 	for _, g := range Groups(now) {

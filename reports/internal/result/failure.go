@@ -47,3 +47,25 @@ func Deciding(run *Run) *Failure {
 	}
 	return nil
 }
+
+// Besides describes the failures of a run that its reason is not about.
+func Besides(run *Run) (lines []string) {
+	for i := range run.Failures {
+		if f := &run.Failures[i]; f != Deciding(run) {
+			line := Headline(&Run{Invariant: f.Invariant, Reason: f.Reason})
+			if f.Waiver != "" {
+				line += " (known)"
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// Waiver is why a run is accepted, with a warning if that would accept other bugs too.
+func Waiver(run *Run) string {
+	if run.Broad {
+		return run.Waiver + " [broad: the entry names too little to tell this bug from another]"
+	}
+	return run.Waiver
+}

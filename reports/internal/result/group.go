@@ -44,7 +44,7 @@ func (t Tally) String() string {
 
 // Group is all the runs of a scenario on an implementation, in labs of one size.
 type Group struct {
-	// Label is the scenario, and the lab's size if the result has the scenario in several.
+	// Label is the scenario, marked if it is a file's with a built-in id, and the lab's size if the result has it in several.
 	Label string
 	Impl  string
 	Runs  []*Run
@@ -68,8 +68,8 @@ func Groups(r *Result) []*Group {
 	byName := map[[2]string]*Group{}
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		label := run.Scenario
-		if len(sizes[label]) > 1 && Size(run) != "" {
+		label := Title(run)
+		if len(sizes[run.Scenario]) > 1 && Size(run) != "" {
 			label += " (" + Size(run) + ")"
 		}
 		g := byName[[2]string{label, run.Impl}]
@@ -86,6 +86,14 @@ func Groups(r *Result) []*Group {
 		}
 	}
 	return groups
+}
+
+// Title is a run's scenario, such that one from a file cannot be taken for a built-in one.
+func Title(run *Run) string {
+	if run.File != nil && run.File.Shadows {
+		return run.Scenario + " (file)"
+	}
+	return run.Scenario
 }
 
 // Size describes a run's lab, or is empty if that is not known.
@@ -192,3 +200,6 @@ func (g *Group) Loosened() []string { return g.Distinct(func(r *Run) []string { 
 
 // LeftOut returns the checks that any of its runs did not make.
 func (g *Group) LeftOut() []string { return g.Distinct(func(r *Run) []string { return r.LeftOut }) }
+
+// Judged reports whether a verdict says something about the implementation.
+func Judged(v Verdict) bool { return Tally{v: 1}.Judged() > 0 }

@@ -53,7 +53,7 @@ func refusedSkips(r *Result) (lines []string) {
 // Lines is the run's text for a terminal: one line for a pass, the whole story for a failure.
 // No line holds a control character.
 func (r Run) Lines() []string {
-	head := heading(r.Verdict, r.Scenario, r.Impl)
+	head := heading(r.Verdict, Title(&r), r.Impl)
 	if r.Repeat > 1 {
 		head += fmt.Sprintf("  #%d", r.Repeat)
 	}
@@ -68,12 +68,16 @@ func (r Run) Lines() []string {
 		}
 		return []string{safe(head)}
 	case Skip:
-		return []string{safe(head + "  " + r.Reason)}
+		lines := append([]string{head + "  " + r.Reason}, prefixed("  nearly known: ", r.Near)...)
+		for i := range lines {
+			lines[i] = safe(lines[i])
+		}
+		return lines
 	}
 
 	body := []string{Headline(&r)}
 	if r.Waiver != "" {
-		body = append(body, "known: "+r.Waiver)
+		body = append(body, "known: "+Waiver(&r))
 	}
 	lead := len(r.Details)
 	if len(r.Diagnosis) > 0 {
@@ -84,17 +88,28 @@ func (r Run) Lines() []string {
 		causes = append(causes, cause.Text)
 	}
 	body = slices.Concat(body, atMost(r.Details[:lead], listLimit), atMost(causes, listLimit),
-		atMost(r.Details[lead:], listLimit), prefixed("left out: ", r.LeftOut), prefixed("loosened: ", r.Loosened), prefixed("note: ", r.Notes))
+		atMost(r.Details[lead:], listLimit), prefixed("also: ", Besides(&r)), prefixed("nearly known: ", r.Near), untested(&r),
+		prefixed("left out: ", r.LeftOut), prefixed("loosened: ", r.Loosened), prefixed("note: ", r.Notes))
 
 	lines := []string{safe(head)}
 	for _, line := range body {
 		lines = append(lines, "  "+safe(line))
 	}
+	// These are never clipped: half an entry or a command is of no use.
+	for entry := range strings.Lines(r.Entries) {
+		lines = append(lines, "  to accept: "+plain.Line(strings.TrimSuffix(entry, "\n")))
+	}
 	if r.Again != "" {
-		// Never clipped: half a command is of no use.
 		lines = append(lines, "  again: "+plain.Line(r.Again))
 	}
 	return lines
+}
+
+func untested(r *Run) []string {
+	if r.Verdict != Known || len(r.Untested) == 0 {
+		return nil
+	}
+	return []string{"not run: " + strings.Join(r.Untested, "; ")}
 }
 
 // Summary is the closing text for a terminal. No line holds a control character.

@@ -37,14 +37,14 @@ func Decide(r *Result) Decision {
 		}
 		d.Coverage += fmt.Sprintf(" %d of %d runs judged.", judged, len(r.Runs))
 	}
-	loosened := 0
-	for _, g := range groups {
-		if len(g.Loosened()) > 0 {
-			loosened++
-		}
+	if n := count(groups, func(run *Run) bool { return len(run.Loosened) > 0 }); n > 0 {
+		d.Coverage += fmt.Sprintf(" %d had a loosened bound.", n)
 	}
-	if loosened > 0 {
-		d.Coverage += fmt.Sprintf(" %d had a loosened bound.", loosened)
+	if n := count(groups, func(run *Run) bool { return run.Verdict == Known && run.Broad }); n > 0 {
+		d.Coverage += fmt.Sprintf(" %d had a broad waiver.", n)
+	}
+	if n := count(groups, func(run *Run) bool { return run.File != nil }); n > 0 {
+		d.Coverage += fmt.Sprintf(" %d came from a file.", n)
 	}
 	if n := len(refusedSkips(r)); n > 0 {
 		d.Coverage += fmt.Sprintf(" --strict refuses %s.", plain.Count(n, "unlisted skip"))
@@ -59,6 +59,16 @@ func Decide(r *Result) Decision {
 	return d
 }
 
+// count counts the groups that have such a run.
+func count(groups []*Group, such func(*Run) bool) (n int) {
+	for _, g := range groups {
+		if slices.ContainsFunc(g.Runs, such) {
+			n++
+		}
+	}
+	return n
+}
+
 // Caveat is something that a decision does not cover, or that a reader must know beside it.
 type Caveat struct {
 	Scenario, Impl, Text string
@@ -66,6 +76,7 @@ type Caveat struct {
 
 // Caveats are the qualifications of a decision, by kind.
 type Caveats struct {
+	// LeftOut has the steps that did not run after a known failure too.
 	Skipped, LeftOut, Waived, Loosened, Notes []Caveat
 }
 
@@ -92,13 +103,30 @@ func CaveatsOf(groups []*Group) Caveats {
 			}
 			return r.Reason
 		}))
-		add(&c.Waived, of(Known, func(r *Run) string { return r.Waiver + " (" + Headline(r) + ")" }))
-		add(&c.LeftOut, g.LeftOut())
+		add(&c.Waived, of(Known, func(r *Run) string { return Waiver(r) + " (" + Headline(r) + ")" }))
+		add(&c.LeftOut, slices.Concat(g.Distinct(afterKnown), g.LeftOut()))
 		add(&c.Loosened, g.Loosened())
 		add(&c.Notes, shared.without(g))
 	}
 	c.Notes = append(shared.caveats(), c.Notes...)
 	return c
+}
+
+func afterKnown(run *Run) []string {
+	if run.Verdict != Known || len(run.Untested) == 0 {
+		return nil
+	}
+	return []string{"the steps after its known failure: " + strings.Join(run.Untested, "; ")}
+}
+
+// Uncovered lists what no scenario could test on each implementation. The caveats name no scenario.
+func Uncovered(r *Result) (list []Caveat) {
+	for _, impl := range r.Implementations {
+		for _, text := range impl.Uncovered {
+			list = append(list, Caveat{Impl: impl.Name, Text: text})
+		}
+	}
+	return list
 }
 
 const caveatLimit = 8
@@ -122,6 +150,12 @@ func Platform(r *Result) []Fact {
 	for _, source := range r.Sources {
 		facts = append(facts, Fact{"merged from", plain.Command(source.Command), ""})
 	}
+	listed := map[ScenarioFile]bool{}
+	for i := range r.Runs {
+		if file := r.Runs[i].File; file != nil && !listed[*file] {
+			listed[*file], facts = true, append(facts, Fact{"scenario file", file.Path, file.SHA256})
+		}
+	}
 	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" && f.Checksum == "" })
 }
 
@@ -140,8 +174,17 @@ func Build(r *Result, name string) []Fact {
 	}
 	versions := map[string]bool{}
 	for i := range r.Runs {
-		if run := &r.Runs[i]; run.Impl == name && run.OVSVersion != "" {
+		run := &r.Runs[i]
+		if run.Impl != name {
+			continue
+		}
+		if run.OVSVersion != "" {
 			versions[run.OVSVersion] = true
+		}
+		for _, c := range run.Upgrades {
+			if fact := (Fact{"upgraded to " + c.Name, c.Version, c.SHA256}); !slices.Contains(facts, fact) {
+				facts = append(facts, fact)
+			}
 		}
 	}
 	if len(versions) > 0 {
@@ -160,6 +203,16 @@ func Properties(r *Result) []Fact {
 		facts = append(facts, Fact{Name: name, Value: r.Properties[name]})
 	}
 	return facts
+}
+
+// Label names an implementation as every checkout would.
+func Label(r *Result, name string) string {
+	for _, impl := range r.Implementations {
+		if impl.Name == name && impl.Label != "" {
+			return impl.Label
+		}
+	}
+	return name
 }
 
 // Impls names the implementations, in the order of their first runs.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,19 +40,9 @@ func (f *labFlags) begin(cmd *cobra.Command, impls []*fixtures.Implementation, j
 		job := jobs[i].Blank()
 		header.Planned, header.Runs, impls = append(header.Planned, job.ID), append(header.Runs, job), append(impls, jobs[i].Impl)
 	}
-	for _, impl := range impls {
-		if slices.ContainsFunc(header.Implementations, func(other reports.Implementation) bool { return other.Name == impl.String() }) {
-			continue
-		}
-		identity, err := impl.Identify()
-		if err != nil {
-			return nil, err
-		}
-		tested := reports.Implementation{Name: impl.String(), Digest: identity.Digest, Notes: identity.Notes}
-		for _, component := range identity.Components {
-			tested.Components = append(tested.Components, reports.Component(component))
-		}
-		header.Implementations = append(header.Implementations, tested)
+	var err error
+	if header.Implementations, err = identify(impls); err != nil {
+		return nil, err
 	}
 
 	b := &batch{out: f.out}
@@ -71,7 +60,7 @@ func (f *labFlags) begin(cmd *cobra.Command, impls []*fixtures.Implementation, j
 	if earlier := folder.Earlier(); earlier != "" {
 		b.progress.print(movedAside(earlier))
 	}
-	b.pool = pool.Pool{Parallel: f.parallel, Folder: folder, Progress: b.progress, Waive: f.known.Apply}
+	b.pool = pool.Pool{Parallel: f.parallel, Folder: folder, Progress: b.progress, Known: f.known.Testing(header.Implementations)}
 	if f.pause {
 		b.pool.Parallel, b.pool.Pause = 1, b.pause
 	}

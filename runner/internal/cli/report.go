@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/known/failures"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/verify"
 )
@@ -54,7 +56,7 @@ func reportCommand([]pool.Scenario) *cobra.Command {
 				}
 			}
 			for _, source := range sources {
-				g.apply(source.Result)
+				g.apply(source)
 			}
 			attached, err := gather(dirs, sources, out)
 			if err != nil {
@@ -92,24 +94,44 @@ func reportCommand([]pool.Scenario) *cobra.Command {
 
 // apply gives a stored result what the flags would have given it. Known-issue files take the place
 // of those that it was made with.
-func (g *gate) apply(r *reports.Result) {
+func (g *gate) apply(source *reports.Stored) {
+	r := source.Result
 	r.Strict = r.Strict || g.strict
 	if r.Properties == nil {
 		r.Properties = map[string]string{}
 	}
 	maps.Copy(r.Properties, g.properties)
-	if len(g.knownFiles) == 0 {
-		return
-	}
+	issues := g.known.Testing(r.Implementations)
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		if run.Waiver = ""; run.Verdict == reports.Known {
-			run.Verdict = reports.Fail
+		if listFailures(source, run); len(g.knownFiles) == 0 {
+			continue
 		}
-		had := run.Notes
-		run.Notes = nil
-		g.known.Apply(run)
-		run.Notes = slices.Concat(had, slices.DeleteFunc(run.Notes, func(note string) bool { return slices.Contains(had, note) }))
+		if run.Waiver != pool.OtherLab {
+			run.Waiver = ""
+		}
+		var logs []history.LogLine
+		if issues.ReadsLogs(run) {
+			logs, _ = source.Logs(*run) // an entry whose line cannot be read says that it was not found
+		}
+		issues.Apply(run, logs)
+	}
+}
+
+// listFailures adds them to a run of a release that did not, if its history is there and still tells its reason.
+func listFailures(source *reports.Stored, run *reports.Run) {
+	if run.Failures != nil || run.Verdict != reports.Fail && run.Verdict != reports.Known {
+		return
+	}
+	h, err := source.History(*run)
+	if err != nil {
+		return
+	}
+	again := *run
+	if failures.Fill(&again, h); len(again.Failures) > 0 && again.Failures[0].Invariant == run.Invariant && again.Failures[0].Times == run.Times {
+		first := &again.Failures[0]
+		first.Reason, first.Details, first.Diagnosis, first.Waiver = run.Reason, run.Details, run.Diagnosis, run.Waiver
+		run.Failures = again.Failures
 	}
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
+	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/scenariofile"
 )
@@ -26,7 +28,7 @@ func selectScenarios(builtin []pool.Scenario, args []string) (selected []pool.Sc
 	for _, arg := range args {
 		var found []pool.Scenario
 		if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(arg))) {
-			found, err = readScenarios(arg)
+			found, err = readScenarios(builtin, arg)
 		} else {
 			found, err = matchScenarios(builtin, arg)
 		}
@@ -53,7 +55,7 @@ func sameSource(a, b string) bool {
 }
 
 // readScenarios reads a file, or those that match a pattern which no shell has expanded.
-func readScenarios(arg string) (found []pool.Scenario, err error) {
+func readScenarios(builtin []pool.Scenario, arg string) (found []pool.Scenario, err error) {
 	paths := []string{arg}
 	if _, err := os.Stat(arg); err != nil {
 		if matches, _ := filepath.Glob(arg); len(matches) > 0 {
@@ -65,7 +67,13 @@ func readScenarios(arg string) (found []pool.Scenario, err error) {
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, pool.Scenario{Plan: read})
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		shadows := slices.ContainsFunc(builtin, func(other pool.Scenario) bool { return strings.EqualFold(other.ID, strings.TrimSpace(read.ID)) })
+		file := &reports.ScenarioFile{Path: path, SHA256: fmt.Sprintf("%x", sha256.Sum256(text)), Shadows: shadows}
+		found = append(found, pool.Scenario{Plan: read, File: file})
 	}
 	return found, nil
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/judge"
+	"github.com/reconverge/reconverge/runner/internal/known"
+	"github.com/reconverge/reconverge/runner/internal/known/failures"
 )
 
 // tighten judges stored runs again by a shorter bound. A longer one cannot be applied, because a lab
@@ -73,15 +75,23 @@ func judgeAgain(run *reports.Run, h *history.History, within time.Duration) {
 	}
 	again := *run
 	judge.New(h).Fill(&again)
+	failures.Fill(&again, h)
 	failed := run.Verdict == reports.Fail || run.Verdict == reports.Known
+	noMore := run.Failures == nil || len(again.Failures) <= len(run.Failures)
 	switch {
-	case failed && (again.Verdict != reports.Fail || firstFailure(again) == firstFailure(*run)):
+	case failed && (again.Verdict != reports.Fail || firstFailure(again) == firstFailure(*run) && noMore):
 		return // it stands as it was seen, with its diagnosis and its waiver
 	case (run.Verdict == reports.Error || run.Verdict == reports.Skip) && again.Verdict != reports.Fail:
 		return
 	}
 	// The lab was examined after this check had been met, if at all.
-	again.Diagnosis, again.Waiver = nil, ""
+	again.Diagnosis = nil
+	for i := range again.Failures {
+		again.Failures[i].Diagnosis = nil
+	}
+	if again.Verdict == reports.Fail {
+		new(known.List).Apply(&again, nil)
+	}
 	if again.Again != "" {
 		again.Again += " --within=" + within.String()
 	}

@@ -34,7 +34,7 @@ func parse(text string) (*List, error) {
 		return nil, err
 	}
 	entries, err := decode(root, today)
-	return &List{entries}, err
+	return &List{entries: entries}, err
 }
 
 func failure() reports.Run {
@@ -61,42 +61,9 @@ func TestWhatAnEntryCovers(t *testing.T) {
 		"scenario: ovs/restart, impl: l2pop, invariant: converge, matches: 'broke again'": false,
 	} {
 		run := failure()
-		must(parse("issues: [{reason: slow, " + keys + "}]")).Apply(&run)
+		must(parse("issues: [{reason: slow, "+keys+"}]")).Apply(&run, nil)
 		if got := run.Verdict == reports.Known; got != want || got != (run.Waiver == "slow") || run.Reason != failure().Reason {
 			t.Errorf("%s: got %+v", keys, run)
-		}
-	}
-}
-
-func TestAnEntryThatNearlyFitsIsNamed(t *testing.T) {
-	run := failure()
-	must(parse("issues: [{reason: slow, scenario: ovs/*, impl: l2pop, invariant: converge, matches: 7 of 7}]")).Apply(&run)
-	if notes := strings.Join(run.Notes, "\n"); run.Verdict != reports.Fail || !strings.Contains(notes, "k.yaml:1 fits in all but") {
-		t.Errorf("got %+v", run)
-	}
-}
-
-func TestNeutronsCrashIsKnownOnlyWhereItCame(t *testing.T) {
-	list := must(Read("../../../known-issues/neutron.yaml"))
-	crash := []string{"recovered only after an unplanned restart: neutron-openvswitch-agent on node-1 exited with status 1 by itself at 27.93s"}
-	for name, c := range map[string]struct {
-		verdict   reports.Verdict
-		notes     []string
-		converged float64
-		want      reports.Verdict
-		named     bool
-	}{
-		"a pass without it": {reports.Pass, nil, 2000, reports.Pass, false},
-		"a pass with it":    {reports.Pass, crash, 14_000, reports.Pass, true},
-		"late with it":      {reports.Fail, crash, 25_000, reports.Known, true},
-		"late without it":   {reports.Fail, nil, 25_000, reports.Fail, false},
-		"never back":        {reports.Fail, crash, 0, reports.Fail, true},
-	} {
-		run := reports.Run{Scenario: "ovs/restart", Impl: "neutron", Invariant: history.Converge, Verdict: c.verdict, Notes: c.notes}
-		run.ConvergedMS = c.converged
-		list.Apply(&run)
-		if named := strings.Contains(run.Waiver+strings.Join(run.Notes, ""), "1988457"); run.Verdict != c.want || named != c.named {
-			t.Errorf("%s: got %+v", name, run)
 		}
 	}
 }
@@ -119,7 +86,7 @@ func TestExpiryAndCeiling(t *testing.T) {
 		objection string
 	}{
 		{"expires: 2030-06-15", history.Converge, reports.Times{}, ""},
-		{"expires: 2030-06-14", history.Converge, reports.Times{}, "k.yaml:1 expired after 2030-06-14"},
+		{"expires: 2030-06-14", history.Converge, reports.Times{}, "k.yaml:1 does not fit: it expired after 2030-06-14"},
 		{"ceiling: 7s", history.Converge, reports.Times{ConvergedMS: 7000, OutageMS: 9000}, ""},
 		{"ceiling: 7s", history.Converge, reports.Times{ConvergedMS: 7001}, "ceiling of 7s, and this took 7.001s"},
 		{"ceiling: 7s", history.Converge, reports.Times{OutageMS: 5000}, "no recovery was seen"},
@@ -128,9 +95,9 @@ func TestExpiryAndCeiling(t *testing.T) {
 	} {
 		run := failure()
 		run.Invariant, run.Times = c.invariant, c.times
-		must(parse(fmt.Sprintf("issues: [{scenario: '*', impl: l2pop, reason: slow, invariant: %s, %s}]", c.invariant, c.keys))).Apply(&run)
-		if waived := run.Verdict == reports.Known; waived != (c.objection == "") || !strings.Contains(fmt.Sprint(run.Notes), c.objection) {
-			t.Errorf("%+v: got %s, %q", c, run.Verdict, run.Notes)
+		must(parse(fmt.Sprintf("issues: [{scenario: '*', impl: l2pop, reason: slow, invariant: %s, %s}]", c.invariant, c.keys))).Apply(&run, nil)
+		if waived := run.Verdict == reports.Known; waived != (c.objection == "") || !strings.Contains(fmt.Sprint(run.Near), c.objection) {
+			t.Errorf("%+v: got %s, %q", c, run.Verdict, run.Near)
 		}
 	}
 }
@@ -170,10 +137,11 @@ func TestOnlyAFailureChangesItsVerdictHoweverTheFileIsSaved(t *testing.T) {
 		run.ConvergedMS = 6000
 		run.Verdict = rapid.SampledFrom([]reports.Verdict{reports.Pass, reports.Fail, reports.Error, reports.Skip}).Draw(t, "verdict")
 		want := run
-		list.Apply(&run)
+		list.Apply(&run, nil)
 		switch want.Verdict {
 		case reports.Fail:
 			want.Verdict, want.Waiver = reports.Known, "The agent backs off. (at most 7s, owner net-team, until 2030-12-31, https://bugs.example/1)"
+			want.Broad, want.Failures = true, run.Failures
 		case reports.Skip:
 			want.Waiver = "It has no leases."
 		case reports.Pass:
@@ -188,12 +156,12 @@ func TestOnlyAFailureChangesItsVerdictHoweverTheFileIsSaved(t *testing.T) {
 	})
 }
 
-func TestNoListChangesNothing(t *testing.T) {
-	run := failure()
-	(*List)(nil).Apply(&run)
-	must(Read()).Apply(&run)
-	if !reflect.DeepEqual(run, failure()) {
-		t.Errorf("got %+v", run)
+func TestNoListAcceptsNothing(t *testing.T) {
+	for _, list := range []*List{nil, must(Read())} {
+		run := failure()
+		if list.Apply(&run, nil); run.Verdict != reports.Fail || run.Reason != failure().Reason || run.Entries == "" {
+			t.Errorf("got %+v", run)
+		}
 	}
 }
 
@@ -211,6 +179,18 @@ func TestRefusals(t *testing.T) {
 		{"The agent backs off.", "' '", "k.yaml:6: reason is empty"},
 		{"owner: net-team", "skip: true", "k.yaml:5: an entry lists a failure or a skip"},
 		{"owner: net-team", "matches: a(", "k.yaml:7: matches: error parsing regexp"},
+		{"- scenario: ovs/*\n   ", "-", `k.yaml:3: the key "scenario" is missing`},
+		{"owner: net-team", "step: restart-os", `k.yaml:7: step: there is no step "restart-os"; did you mean "restart-ovs"?`},
+		{"owner: net-team", "step: []", "k.yaml:7: step is empty"},
+		{"owner: net-team", "paths:", "k.yaml:7: paths is empty"},
+		{"owner: net-team", "paths: {touching: node-1}", `k.yaml:7: touching: unknown value "node-1"`},
+		{"owner: net-team", "paths: {between: [new]}", "k.yaml:7: between: expected two ends"},
+		{"owner: net-team", "cause: a(", "k.yaml:7: cause: error parsing regexp"},
+		{"owner: net-team", "log: {service: agent, line: a(}", "k.yaml:7: line: error parsing regexp"},
+		{"owner: net-team", "log: {line: a}", `k.yaml:7: log: the key "service" is missing`},
+		{"owner: net-team", "versions: {ovs: }", `k.yaml:7: versions: ovs has no version`},
+		{"owner: net-team", "lacks: pool", "k.yaml:7: lacks tells why a scenario is skipped"},
+		{"skip: true,", "skip: true, step: stop,", "k.yaml:11: step is about a failure"},
 		{"owner", "onwer", `k.yaml:7: unknown key "onwer"; did you mean "owner"?`},
 		{"owner", "reason", `k.yaml:7: the key "reason" is repeated`},
 		{"2030-12-31", "01/02/2030", "k.yaml:9: expires: expected a date like"},

@@ -1,8 +1,10 @@
 package known
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -23,12 +25,30 @@ func parseSpec(text string) (spec, error) {
 	return s, err
 }
 
-// covers reports whether the entry is about a scenario on an implementation.
-func (e entry) covers(scenario, impl string) bool {
-	// An id is no path, so a * may match its slash too.
+func (e entry) coversScenario(id string) bool {
+	return e.Scenario == id || globs(cmp.Or(e.Scenario, "*"), id)
+}
+
+// lacks reports whether the entry names a need. A role stands for itself in any group, and among alternatives.
+func (e entry) lacks(need string) bool {
+	kind, name, _ := strings.Cut(need, ":")
+	forms := []string{need}
+	if kind == "role" {
+		roles, _, _ := strings.Cut(name, "@")
+		for role := range strings.SplitSeq(roles, "|") {
+			forms = append(forms, "role:"+role)
+		}
+	}
+	return slices.ContainsFunc(e.Lacks, func(pattern string) bool {
+		return slices.ContainsFunc(forms, func(form string) bool { return globs(pattern, form) })
+	})
+}
+
+// globs lets a * match a slash too, since an id is no path.
+func globs(pattern, text string) bool {
 	flat := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "/", "\x00") }
-	matched, _ := path.Match(flat(e.Scenario), flat(scenario))
-	return (matched || e.Scenario == scenario) && e.impl.covers(impl)
+	matched, _ := path.Match(flat(pattern), flat(text))
+	return matched
 }
 
 func (s spec) covers(impl string) bool {

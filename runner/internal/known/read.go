@@ -2,15 +2,20 @@
 package known
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures/yamlfile"
+	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
 // format is the newest version of the file format.
@@ -23,32 +28,60 @@ type file struct {
 
 // issue is an entry as it is written.
 type issue struct {
-	Scenario  string            `yaml:"scenario,required"`
-	Impl      string            `yaml:"impl,required"`
-	Invariant history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop,intact,survive,noleak,check"`
-	Skip      bool              `yaml:"skip"`
-	Matches   string            `yaml:"matches"`
-	Note      string            `yaml:"note"`
-	Reason    string            `yaml:"reason,required"`
-	Owner     string            `yaml:"owner"`
-	Report    string            `yaml:"report"`
-	Expires   string            `yaml:"expires"`
-	Ceiling   time.Duration     `yaml:"ceiling"`
+	Scenario     string            `yaml:"scenario"`
+	Impl         string            `yaml:"impl,required"`
+	Invariant    history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop,intact,survive,noleak,check"`
+	Skip         bool              `yaml:"skip"`
+	Lacks        words             `yaml:"lacks"`
+	Step         words             `yaml:"step"`
+	Paths        *paths            `yaml:"paths"`
+	Cause        string            `yaml:"cause"`
+	Log          *logLine          `yaml:"log"`
+	Versions     map[string]words  `yaml:"versions"`
+	Intermittent bool              `yaml:"intermittent"`
+	Matches      string            `yaml:"matches"`
+	Note         string            `yaml:"note"`
+	Reason       string            `yaml:"reason,required"`
+	Owner        string            `yaml:"owner"`
+	Report       string            `yaml:"report"`
+	Expires      string            `yaml:"expires"`
+	Ceiling      time.Duration     `yaml:"ceiling"`
+}
+
+// words is one word, or a list of them.
+type words []string
+
+func (w *words) UnmarshalNode(n yamlfile.Node) error {
+	if n.Kind() == yamlfile.Scalar {
+		*w = words{n.Text()}
+		return nil
+	}
+	return n.Decode((*[]string)(w))
+}
+
+func (*words) YAMLForms() []any { return []any{"", []string{}} }
+
+// logLine is a line that a bug makes a service print.
+type logLine struct {
+	Service string `yaml:"service,required"`
+	Line    string `yaml:"line,required"`
 }
 
 // entry is an issue that has been checked.
 type entry struct {
 	issue
 	// place is its file and line.
-	place   string
-	impl    spec
-	matches *regexp.Regexp
-	note    *regexp.Regexp
-	expired bool
+	place                      string
+	impl                       spec
+	matches, note, cause, line *regexp.Regexp
+	expired                    bool
 }
 
 // List is the entries of some files. It never changes, and a nil one lists nothing.
-type List struct{ entries []entry }
+type List struct {
+	entries []entry
+	builds  []reports.Implementation
+}
 
 // Read reads known-issue files. Whether an entry has expired is decided now, for the whole command.
 func Read(paths ...string) (*List, error) {
@@ -97,7 +130,11 @@ func decode(root yamlfile.Node, now time.Time) (entries []entry, err error) {
 
 func (i issue) check(at yamlfile.Node) error {
 	for _, key := range []string{"scenario", "impl", "reason"} {
-		if strings.TrimSpace(at.At(key).Text()) == "" {
+		if key == "scenario" && at.At(key).Kind() == yamlfile.Null {
+			if len(i.Lacks) == 0 {
+				return at.Errorf(`the key "scenario" is missing`)
+			}
+		} else if strings.TrimSpace(at.At(key).Text()) == "" {
 			return at.At(key).Errorf("%s is empty", key)
 		}
 	}
@@ -114,8 +151,44 @@ func (i issue) check(at yamlfile.Node) error {
 		return at.At("ceiling").Errorf("only converge and hitless measure a time that a ceiling could limit")
 	case hasCeiling && i.Ceiling == 0:
 		return at.At("ceiling").Errorf("ceiling must be longer than 0")
+	case !i.Skip && i.Lacks != nil:
+		return at.At("lacks").Errorf("lacks tells why a scenario is skipped, so it goes with skip: true")
+	}
+	return cmp.Or(i.checkBug(at), i.Paths.check(at.At("paths")))
+}
+
+// checkBug checks the keys that tell one bug from another. One that is there and says nothing would widen the entry unseen.
+func (i issue) checkBug(at yamlfile.Node) error {
+	for _, item := range at.Items() {
+		key := item.Key()
+		ofFailure := slices.Contains([]string{"step", "paths", "cause", "log"}, key)
+		switch empty := len(item.Items()) == 0 && strings.TrimSpace(item.Text()) == ""; {
+		case ofFailure && i.Skip:
+			return item.Errorf("%s is about a failure, and this entry lists a skip", key)
+		case empty && (ofFailure || key == "versions" || key == "lacks"):
+			return item.Errorf("%s is empty", key)
+		}
+	}
+	for _, word := range i.Step {
+		if !slices.Contains(stepWords(), word) {
+			return at.At("step").Errorf("step: there is no step %.60q%s", word, yamlfile.Hint(word, stepWords()))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(i.Versions)) {
+		if len(i.Versions[name]) == 0 || slices.Contains(i.Versions[name], "") {
+			return at.At("versions", name).Errorf("versions: %.60s has no version", name)
+		}
 	}
 	return nil
+}
+
+// stepWords lists the steps at which a failure can begin.
+func stepWords() []string {
+	all := []string{"lab"}
+	for _, step := range steps.Vocabulary() {
+		all = append(all, step.Word)
+	}
+	return all
 }
 
 func (i issue) compile(at yamlfile.Node, now time.Time) (e entry, err error) {
@@ -129,6 +202,12 @@ func (i issue) compile(at yamlfile.Node, now time.Time) (e entry, err error) {
 	}
 	if e.note, err = regexp.Compile(i.Note); err != nil {
 		return e, at.At("note").Errorf("note: %w", err)
+	}
+	if e.cause, err = regexp.Compile(i.Cause); err != nil {
+		return e, at.At("cause").Errorf("cause: %w", err)
+	}
+	if e.line, err = regexp.Compile(cmp.Or(i.Log, &logLine{}).Line); err != nil {
+		return e, at.At("log", "line").Errorf("line: %w", err)
 	}
 	if i.Expires != "" {
 		day, err := time.Parse(time.DateOnly, i.Expires)

@@ -16,6 +16,8 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/diagnose"
 	"github.com/reconverge/reconverge/runner/internal/engine"
+	"github.com/reconverge/reconverge/runner/internal/known"
+	"github.com/reconverge/reconverge/runner/internal/known/failures"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/runner/internal/session"
@@ -25,6 +27,8 @@ import (
 // Scenario is a plan, and for one written in Go the function that it was recorded from.
 type Scenario struct {
 	plan.Plan
+	// File is nil unless the plan was read from one.
+	File *reports.ScenarioFile
 	// Play, if set, runs in place of the plan's steps. It stops by a panic.
 	Play func(context.Context, *session.Session)
 }
@@ -85,7 +89,7 @@ func (j *Job) ID() string {
 func (j *Job) Blank() reports.Run {
 	return reports.Run{
 		ID: j.ID(), Scenario: j.Scenario.ID, Impl: j.Impl.String(), Repeat: j.Repeat,
-		Conditions: j.Conditions, Again: j.Again, Checks: []reports.Check{},
+		Conditions: j.Conditions, Again: j.Again, Checks: []reports.Check{}, Guarantee: j.Scenario.Guarantee, File: j.Scenario.File,
 	}
 }
 
@@ -114,13 +118,16 @@ func (j *Job) missingFlag() string {
 	return ""
 }
 
+// OtherLab is the waiver of a skip that no known-issues file need list.
+const OtherLab = "it is for another kind of lab"
+
 // settled returns the result of a job that needs no lab to have one.
 func (j *Job) settled(ctx context.Context) (reports.Run, bool) {
 	run := j.Blank()
 	if why := j.Skipped(); why != "" {
-		run.Verdict, run.Reason = reports.Skip, why
+		run.Verdict, run.Reason, run.Lacks = reports.Skip, why, j.lacks()
 		if j.missingFlag() != "" { // no gap in the manifest, and so nothing for --strict to refuse
-			run.Waiver = "it is for another kind of lab"
+			run.Waiver = OtherLab
 		}
 	} else if missing := j.Impl.Missing(); len(missing) > 0 {
 		run.Verdict = reports.Error
@@ -137,14 +144,20 @@ func (j *Job) settled(ctx context.Context) (reports.Run, bool) {
 
 // Run runs the job in a lab of its own. The history is nil if none was needed.
 func (j *Job) Run(ctx context.Context, observer session.Observer) (reports.Run, *history.History) {
-	run, h, _ := j.run(ctx, observer, false)
+	run, h, _ := j.run(ctx, observer, nil, false)
 	return run, h
 }
 
-// run returns the lab too if keep is set and the run went wrong. The caller must destroy it.
-func (j *Job) run(ctx context.Context, observer session.Observer, keep bool) (reports.Run, *history.History, *session.Session) {
+// run goes on after the failures that issues allows it to. It returns the lab too if keep is set and the
+// run went wrong. The caller must destroy it.
+func (j *Job) run(ctx context.Context, observer session.Observer, issues *known.List, keep bool) (reports.Run, *history.History, *session.Session) {
 	run, settled := j.settled(ctx)
 	if settled {
+		return run, nil, nil
+	}
+	var err error
+	if run.Upgrades, err = j.upgrades(); err != nil {
+		run.Verdict, run.Reason = reports.Error, err.Error()
 		return run, nil, nil
 	}
 	setup := engine.Setup{
@@ -153,13 +166,20 @@ func (j *Job) run(ctx context.Context, observer session.Observer, keep bool) (re
 	}
 	began := time.Now()
 	lab := session.Start(ctx, setup, observer)
+	lab.Tolerates = func(facts history.Lab, f reports.Failure) bool {
+		run.OVSVersion = facts.OVSVersion
+		return issues.GoesOn(&run, f)
+	}
 	h, crash := lab.Finish(ctx, j.play(ctx, lab))
 	for line := range strings.Lines(crash) {
 		if observer.Log != nil {
 			observer.Log(history.LogLine{At: h.End.At, Host: "lab", Service: "sandbox", Text: []byte(strings.TrimSuffix(line, "\n"))})
 		}
 	}
-	run.Diagnosis = diagnose.Causes(h, lab.Judge().Fill(&run))
+	run.Diagnosis, run.OVSVersion = diagnose.Causes(h, lab.Judge().Fill(&run)), h.Lab.OVSVersion
+	if failures.Fill(&run, h); run.Verdict == reports.Fail {
+		run.Untested = j.Scenario.after(lab.Asked())
+	}
 	if !keep || !lab.Alive() || run.Verdict == reports.Pass || run.Verdict == reports.Skip {
 		lab.Destroy()
 		lab = nil

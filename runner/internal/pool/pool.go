@@ -12,6 +12,7 @@ import (
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/engine"
+	"github.com/reconverge/reconverge/runner/internal/known"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/scenariofile"
 	"github.com/reconverge/reconverge/runner/internal/session"
@@ -33,8 +34,8 @@ type Pool struct {
 	Parallel int
 	Folder   *reports.Folder
 	Progress Progress
-	// Waive, if set, edits each result before it is stored.
-	Waive func(*reports.Run)
+	// Known is applied to each result before it is stored. It may be nil.
+	Known *known.List
 	// Pause, if set, is given the lab of each fail and error, after the result has been stored.
 	Pause func(context.Context, reports.Run, *session.Session)
 
@@ -48,6 +49,8 @@ type Outcome struct {
 	Run reports.Run
 	// History is nil if no lab was needed.
 	History *history.History
+	// logged holds the lines that known issues name.
+	logged []history.LogLine
 }
 
 // Run returns a result for every job, in their order. When ctx ends, the unfinished ones are errors.
@@ -78,9 +81,7 @@ func (p *Pool) each(ctx context.Context, jobs []Job, finished func(int, Outcome)
 	unplanned := p.announce(jobs)
 	errs := make([]error, len(jobs))
 	record := func(i int, o *Outcome, err error) {
-		if p.Waive != nil {
-			p.Waive(&o.Run)
-		}
+		p.Known.Apply(&o.Run, o.logged)
 		if !jobs[i].Scratch {
 			errs[i] = errors.Join(err, p.Folder.Add(o.Run))
 		}
@@ -159,6 +160,9 @@ func (p *Pool) weight(job *Job) int64 {
 	return max(1, int64(min(all, max(weight, all*job.share()))))
 }
 
+// maxLogged bounds the lines that are kept for known issues. The latest stay.
+const maxLogged = 10_000
+
 // runLab returns the lab too, if it was kept for a pause.
 func (p *Pool) runLab(ctx context.Context, job *Job) (Outcome, *session.Session, error) {
 	observer := session.Observer{Step: func(step history.Step) {
@@ -166,25 +170,33 @@ func (p *Pool) runLab(ctx context.Context, job *Job) (Outcome, *session.Session,
 			p.Progress.Doing(job, step.Text)
 		}
 	}}
-	if job.Scratch {
-		run, h := job.Run(ctx, observer)
-		return Outcome{run, h}, nil, nil
-	}
 	// A verdict is worth having even if there is no room for its evidence.
-	evidence, err := p.Folder.Evidence(job.ID())
+	var evidence *reports.Evidence
 	var unwritten error
-	if err == nil {
+	if !job.Scratch {
+		evidence, unwritten = p.Folder.Evidence(job.ID())
+	}
+	if evidence != nil {
 		unwritten = writePlan(evidence, job)
-		observer.Log = evidence.Log
 		observer.File = func(file engine.File) { unwritten = cmp.Or(unwritten, evidence.WriteFile(file.Name, file.Data)) }
 	}
-	observer.Transcribe = p.Pause != nil
-	run, h, kept := job.run(ctx, observer, p.Pause != nil)
-	if err != nil || h == nil {
-		return Outcome{run, h}, kept, err
+	var o Outcome
+	observer.Log = func(line history.LogLine) {
+		if p.Known.Wants(line) {
+			o.logged = append(o.logged[max(0, len(o.logged)-maxLogged):], line)
+		}
+		if evidence != nil {
+			evidence.Log(line)
+		}
 	}
-	run.Evidence = evidence.Path()
-	return Outcome{run, h}, kept, errors.Join(unwritten, evidence.Close(h))
+	observer.Transcribe = p.Pause != nil && !job.Scratch
+	var kept *session.Session
+	o.Run, o.History, kept = job.run(ctx, observer, p.Known, observer.Transcribe)
+	if evidence == nil || o.History == nil {
+		return o, kept, unwritten
+	}
+	o.Run.Evidence = evidence.Path()
+	return o, kept, errors.Join(unwritten, evidence.Close(o.History))
 }
 
 // writePlan stores a scenario file that repeats the job under its conditions.

@@ -8,9 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/engine"
 	"github.com/reconverge/reconverge/runner/internal/judge"
+	"github.com/reconverge/reconverge/runner/internal/known/failures"
 	"github.com/reconverge/reconverge/runner/internal/steps"
 	"github.com/reconverge/reconverge/topology"
 )
@@ -27,6 +29,9 @@ type Observer struct {
 
 // Session is one lab.
 type Session struct {
+	// Tolerates, if set, tells the failures after which the scenario goes on.
+	Tolerates func(history.Lab, reports.Failure) bool
+
 	sandbox *topology.Sandbox
 	started time.Time
 	// done carries the end of each request, and is closed when the sandbox has gone.
@@ -35,6 +40,8 @@ type Session struct {
 	mu      sync.Mutex
 	history history.History
 	judge   *judge.Judge
+	// asked counts the steps that Do was given.
+	asked int
 	// over is set once the lab has gone.
 	over  bool
 	crash string
@@ -133,18 +140,26 @@ func (s *Session) end(why string) {
 
 // Do carries out a step, and returns what Last then does.
 func (s *Session) Do(ctx context.Context, step steps.Step) judge.Finding {
+	s.asked++
 	s.request(ctx, engine.Request{Step: &steps.Envelope{Step: step}})
 	return s.Last()
 }
 
-// Last is the first finding that went wrong, or else a pass.
+// Asked counts the steps that Do was given.
+func (s *Session) Asked() int { return s.asked }
+
+// Last is the first finding that went wrong and is not tolerated, or else a pass.
 func (s *Session) Last() judge.Finding {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.over {
 		return s.judge.Conclude()
 	}
-	return s.judge.Advance()
+	first := s.judge.Advance()
+	if first.Verdict != reports.Fail || s.Tolerates == nil {
+		return first
+	}
+	return failures.Beyond(&s.history, func(f reports.Failure) bool { return s.Tolerates(s.history.Lab, f) })
 }
 
 // Finish ends the history, and returns it with what the sandbox printed if it crashed. aborted says

@@ -1,0 +1,135 @@
+package failures
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/judge"
+)
+
+// forEver is longer than any run.
+const forEver = 1000 * time.Hour
+
+// setAside edits a history so that the judge no longer finds what it has found, and finds all else.
+func setAside(h *history.History, f judge.Finding) {
+	switch {
+	case ofStep(h, f):
+		h.Steps[f.Step].Problem = nil
+		forgetGivenUp(h, f)
+	case f.Verdict != reports.Fail:
+		if !leaveOut(h, f) { // it could not tell about the gaps outside any check
+			h.Lab.Budget = forEver
+		}
+	case f.Invariant == history.Isolate:
+		h.Leaks = nil
+	case f.Invariant == history.NoLoop:
+		h.Duplicates = nil
+	case f.Invariant == history.Intact:
+		h.Flaws = slices.DeleteFunc(h.Flaws, func(flaw history.Flaw) bool { return slices.Contains(f.Broken, flaw.Path) })
+	case f.Check.Invariant == history.Survive:
+		forgetEnd(h, f)
+	case f.Invariant == history.Hitless:
+		step := stepOf(h, f)
+		o := outageOf(h, f, step)
+		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: o.paths, From: o.from, Until: o.to + 1, Firm: true})
+	default:
+		leaveOut(h, f)
+		forgetGivenUp(h, f)
+		step := stepOf(h, f)
+		since := windowOf(h, step.Index, f.Step).since
+		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: slices.Sorted(slices.Values(f.Broken)), From: since, Until: forEver, Firm: true})
+	}
+}
+
+// leaveOut reports whether the finding is that of a check, which then no longer counts.
+func leaveOut(h *history.History, f judge.Finding) (found bool) {
+	for i := range h.Checks {
+		if c := &h.Checks[i]; c.Step == f.Step && c.Invariant == f.Check.Invariant && c.LeftOut == "" {
+			c.LeftOut, found = "it has been judged", true
+		}
+	}
+	return found
+}
+
+// forgetGivenUp forgets the exits of the service whose end a step or a check has already reported.
+func forgetGivenUp(h *history.History, f judge.Finding) {
+	for _, end := range slices.Clone(h.Services) {
+		if f.Invariant == history.Survive && end.What == history.GaveUp && strings.HasSuffix(f.Reason, end.Detail) {
+			h.Services = slices.DeleteFunc(h.Services, func(e history.ServiceEvent) bool {
+				return e.What == history.Exited && e.Host == end.Host && e.Service == end.Service
+			})
+		}
+	}
+}
+
+// forgetEnd forgets a service's spin, or its exit and those like it.
+func forgetEnd(h *history.History, f judge.Finding) {
+	about := func(host, service string) bool { return strings.HasPrefix(f.Reason, service+" on "+host+" ") }
+	at := slices.IndexFunc(h.Services, func(e history.ServiceEvent) bool {
+		return e.What == history.Exited && e.At == f.Check.End && about(e.Host, e.Service)
+	})
+	if at < 0 {
+		h.Spins = slices.DeleteFunc(h.Spins, func(spin history.Spin) bool { return about(spin.Host, spin.Service) })
+		return
+	}
+	exit := h.Services[at]
+	h.Services = slices.DeleteFunc(h.Services, func(e history.ServiceEvent) bool {
+		return e.What == history.Exited && about(e.Host, e.Service) && e.Detail == exit.Detail && e.Uncaught == exit.Uncaught
+	})
+}
+
+// outage is a time in which some of a finding's paths were always down.
+type outage struct {
+	from, to time.Duration
+	// paths is in order.
+	paths []int
+}
+
+// outageOf finds the longest that began during or after a step, and before the next one acted. If none
+// did, it is all the time that the finding is about.
+func outageOf(h *history.History, f judge.Finding, step history.Step) outage {
+	until := f.Check.End
+	if next := slices.IndexFunc(h.Steps, func(s history.Step) bool { return s.Index > step.Index && s.Acted > 0 }); next >= 0 {
+		until = min(until, h.Steps[next].Start+h.Lab.Period)
+	}
+	var longest outage
+	for _, o := range outages(h, f) {
+		if step.Start-h.Lab.Period <= o.from && o.from <= until && o.to-o.from >= longest.to-longest.from {
+			longest = o
+		}
+	}
+	if longest.paths == nil {
+		longest = outage{f.Check.Since, f.Check.End, slices.Clone(f.Broken)}
+	}
+	slices.Sort(longest.paths)
+	longest.paths = slices.Compact(longest.paths)
+	return longest
+}
+
+// outages joins the losses of a finding's paths where they overlap, but for those that have been set aside.
+func outages(h *history.History, f judge.Finding) (joined []outage) {
+	var losses []outage
+	for _, index := range f.Broken {
+		excuses := h.ExcusesOf(index)
+		for _, span := range h.Paths[index].Spans {
+			loss := outage{span.First, max(span.Last, span.Arrived), []int{index}}
+			covered := slices.ContainsFunc(excuses, func(e history.Excuse) bool { return e.Firm && e.Covers(loss.from) && e.Covers(loss.to) })
+			if (span.Fate == history.Lost || span.Fate == history.Late) && !covered && loss.to >= f.Check.Since && loss.from <= f.Check.End {
+				losses = append(losses, loss)
+			}
+		}
+	}
+	slices.SortFunc(losses, func(a, b outage) int { return cmp.Compare(a.from, b.from) })
+	for _, loss := range losses {
+		if n := len(joined); n > 0 && loss.from <= joined[n-1].to+2*h.Lab.Period {
+			joined[n-1].to, joined[n-1].paths = max(joined[n-1].to, loss.to), append(joined[n-1].paths, loss.paths...)
+		} else {
+			joined = append(joined, loss)
+		}
+	}
+	return joined
+}
