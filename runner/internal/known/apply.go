@@ -144,7 +144,7 @@ func (l *List) near(refused []symptom, in facts, used []entry) (lines []string) 
 		if ran, _ := parseSpec(in.run.Impl); e.Skip || !e.noted(in.run) || !e.coversScenario(in.run.Scenario) || !e.impl.names(ran.name) {
 			continue
 		}
-		idle := e.Scenario == in.run.Scenario && !slices.ContainsFunc(used, func(other entry) bool { return other.place == e.place })
+		idle := slices.Contains(e.Scenario, in.run.Scenario) && !slices.ContainsFunc(used, func(other entry) bool { return other.place == e.place })
 		var fewest []string
 		for _, s := range refused {
 			differences := e.differences(s, in)

@@ -178,9 +178,10 @@ func TestAPassIsNewsOnlyIfTheBugShouldHaveCome(t *testing.T) {
 }
 
 func TestASkipForWantOfSomething(t *testing.T) {
-	list := must(parse("issues: [{impl: l2pop, skip: true, lacks: [pool, 'role:store', 'operation:*'], reason: none}]"))
+	list := must(parse("issues: [{impl: l2pop, skip: true, lacks: [pool, 'role:store', 'operation:*'], except: 'operation:remove-*', reason: none}]"))
 	for need, want := range map[string]bool{
 		"pool": true, "role:store@control": true, "role:bus|store": true, "operation:compact": true, "role:agent": false, "": false,
+		"operation:remove-node": false,
 	} {
 		run := reports.Run{Scenario: "any/one", Impl: "l2pop", Verdict: reports.Skip, Lacks: strings.Fields(need)}
 		if list.Apply(&run, nil); (run.Waiver != "") != want {

@@ -1,7 +1,6 @@
 package known
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -26,11 +25,14 @@ func parseSpec(text string) (spec, error) {
 }
 
 func (e entry) coversScenario(id string) bool {
-	return e.Scenario == id || globs(cmp.Or(e.Scenario, "*"), id)
+	return e.Scenario == nil || slices.ContainsFunc(e.Scenario, func(glob string) bool { return glob == id || globs(glob, id) })
 }
 
-// lacks reports whether the entry names a need. A role stands for itself in any group, and among alternatives.
-func (e entry) lacks(need string) bool {
+// lacks reports whether the entry accepts a skip for want of a need.
+func (e entry) lacks(need string) bool { return namesNeed(e.Lacks, need) && !namesNeed(e.Except, need) }
+
+// namesNeed lets a role stand for itself in any group, and among alternatives.
+func namesNeed(patterns []string, need string) bool {
 	kind, name, _ := strings.Cut(need, ":")
 	forms := []string{need}
 	if kind == "role" {
@@ -39,7 +41,7 @@ func (e entry) lacks(need string) bool {
 			forms = append(forms, "role:"+role)
 		}
 	}
-	return slices.ContainsFunc(e.Lacks, func(pattern string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		return slices.ContainsFunc(forms, func(form string) bool { return globs(pattern, form) })
 	})
 }

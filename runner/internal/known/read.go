@@ -28,11 +28,12 @@ type file struct {
 
 // issue is an entry as it is written.
 type issue struct {
-	Scenario     string            `yaml:"scenario"`
+	Scenario     words             `yaml:"scenario"`
 	Impl         string            `yaml:"impl,required"`
 	Invariant    history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop,intact,survive,noleak,check"`
 	Skip         bool              `yaml:"skip"`
 	Lacks        words             `yaml:"lacks"`
+	Except       words             `yaml:"except"`
 	Step         words             `yaml:"step"`
 	Paths        *paths            `yaml:"paths"`
 	Cause        string            `yaml:"cause"`
@@ -60,6 +61,18 @@ func (w *words) UnmarshalNode(n yamlfile.Node) error {
 }
 
 func (*words) YAMLForms() []any { return []any{"", []string{}} }
+
+func (w *words) checkGlobs(at yamlfile.Node) error {
+	for _, glob := range *w {
+		if strings.TrimSpace(glob) == "" {
+			return at.Errorf("%s is empty", at.Key())
+		}
+		if _, err := path.Match(glob, ""); err != nil {
+			return at.Errorf("%s: %w", at.Key(), err)
+		}
+	}
+	return nil
+}
 
 // logLine is a line that a bug makes a service print.
 type logLine struct {
@@ -129,17 +142,16 @@ func decode(root yamlfile.Node, now time.Time) (entries []entry, err error) {
 }
 
 func (i issue) check(at yamlfile.Node) error {
-	for _, key := range []string{"scenario", "impl", "reason"} {
-		if key == "scenario" && at.At(key).Kind() == yamlfile.Null {
-			if len(i.Lacks) == 0 {
-				return at.Errorf(`the key "scenario" is missing`)
-			}
-		} else if strings.TrimSpace(at.At(key).Text()) == "" {
+	if at.At("scenario").Kind() == yamlfile.Null && i.Lacks == nil {
+		return at.Errorf(`the key "scenario" is missing`)
+	}
+	for _, key := range []string{"impl", "reason"} {
+		if strings.TrimSpace(at.At(key).Text()) == "" {
 			return at.At(key).Errorf("%s is empty", key)
 		}
 	}
-	if _, err := path.Match(i.Scenario, ""); err != nil {
-		return at.At("scenario").Errorf("scenario: %w", err)
+	if err := cmp.Or(i.Scenario.checkGlobs(at.At("scenario")), i.Lacks.checkGlobs(at.At("lacks")), i.Except.checkGlobs(at.At("except"))); err != nil {
+		return err
 	}
 	hasCeiling := at.At("ceiling").Kind() != yamlfile.Null
 	switch {
@@ -153,6 +165,8 @@ func (i issue) check(at yamlfile.Node) error {
 		return at.At("ceiling").Errorf("ceiling must be longer than 0")
 	case !i.Skip && i.Lacks != nil:
 		return at.At("lacks").Errorf("lacks tells why a scenario is skipped, so it goes with skip: true")
+	case i.Lacks == nil && i.Except != nil:
+		return at.At("except").Errorf("except narrows lacks, which this entry does not have")
 	}
 	return cmp.Or(i.checkBug(at), i.Paths.check(at.At("paths")))
 }
@@ -165,7 +179,7 @@ func (i issue) checkBug(at yamlfile.Node) error {
 		switch empty := len(item.Items()) == 0 && strings.TrimSpace(item.Text()) == ""; {
 		case ofFailure && i.Skip:
 			return item.Errorf("%s is about a failure, and this entry lists a skip", key)
-		case empty && (ofFailure || key == "versions" || key == "lacks"):
+		case empty && (ofFailure || slices.Contains([]string{"scenario", "versions", "lacks", "except"}, key)):
 			return item.Errorf("%s is empty", key)
 		}
 	}

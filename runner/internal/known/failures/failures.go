@@ -31,7 +31,7 @@ func Fill(run *reports.Run, h *history.History) {
 			return
 		}
 	}
-	if run.Unjudged = s.trouble.Reason; run.Unjudged == "" && h.End != nil && len(h.Steps) > s.lastStep+1 {
+	if run.Unjudged = s.trouble.Reason; run.Unjudged == "" && h.End != nil {
 		run.Unjudged = h.End.Aborted
 	}
 }

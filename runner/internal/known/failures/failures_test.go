@@ -170,6 +170,11 @@ func TestAScenarioIsJudgedBeyondWhatIsTolerated(t *testing.T) {
 	if f := Beyond(h, func(reports.Failure) bool { return false }); f.Invariant != history.Hitless {
 		t.Errorf("with nothing tolerated: %+v", f)
 	}
+	h.End.Aborted = "interrupted"
+	if run := judged(h); run.Unjudged != h.End.Aborted {
+		t.Errorf("after an interrupt between two steps: %+v", run)
+	}
+	h.End.Aborted = ""
 	h.Steps = append(h.Steps, history.Step{Index: 4, Text: "add one", Start: 12 * second, End: 13 * second, Problem: &history.Problem{Text: "it did nothing"}})
 	if f, run := Beyond(h, gaps), judged(h); f.Verdict != reports.Error || run.Unjudged != "add one: it did nothing" || run.Failures[0].BeganMS != 2000 {
 		t.Errorf("after a step that did not land: %+v, and %+v", f, run)
