@@ -24,6 +24,6 @@ issues:
   - {<<: *no-daemon, scenario: host/routes-flushed}
   - {<<: *no-daemon, scenario: host/uplink-recreated}
   - {<<: *no-daemon, scenario: host/mtu-reconfigured}
-  - {scenario: host/firewall-flushed, impl: cni, skip: true, reason: The plugins write no firewall rules.}
+  - {impl: cni, skip: true, lacks: ["offer:*", standby, "owns:*", ovs@gateways], reason: "It has no gateways, services or policy."}
   - &no-switch {scenario: ovs/*, impl: "cni,ovs=off", skip: true, reason: The nodes run no Open vSwitch.}
   - {<<: *no-switch, scenario: disk/full}

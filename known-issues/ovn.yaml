@@ -42,3 +42,4 @@ issues:
   - {scenario: host/firewall-flushed, impl: ovn, skip: true, reason: OVN uses no firewall rules of the host.}
   - {scenario: host/mtu-reconfigured, impl: ovn, skip: true, reason: OVN sets no MTU.}
   - {scenario: control/address-moved, impl: "ovn,topology=routed", skip: true, reason: An address belongs to its node's subnet.}
+  - {impl: ovn, skip: true, lacks: ["offer:gateways", "offer:public-addresses", "offer:way-out*", standby, "owns:*"], reason: Only ovn-ha has gateways.}

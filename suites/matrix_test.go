@@ -153,7 +153,8 @@ func referencesPass(t *testing.T, labels []string, args ...string) {
 			}
 			for _, run := range o.result.Runs {
 				want := reports.Pass
-				if slices.Contains(skipped[reference], run.Scenario) && (!containers || !strings.HasPrefix(run.Scenario, "docker/")) {
+				offers := slices.Contains([]string{"gateway", "nat", "service", "policy"}, strings.Split(run.Scenario, "/")[0])
+				if offers || slices.Contains(skipped[reference], run.Scenario) && (!containers || !strings.HasPrefix(run.Scenario, "docker/")) {
 					want = reports.Skip
 				}
 				if run.Verdict != want {

@@ -58,6 +58,12 @@ func (w window) classify(h *history.History, f judge.Finding) (list []reports.Br
 	words, alike := w.words(h), map[string]reports.BrokenPaths{}
 	for _, p := range paths {
 		group := reports.BrokenPaths{From: words[p.From], To: words[p.To], Class: class(h.Endpoints[p.From], h.Endpoints[p.To])}
+		if p.Route != nil { // a service is where its backends are
+			for _, receiver := range p.Route.Receivers {
+				group.To = slices.Concat(group.To, slices.DeleteFunc(slices.Clone(words[receiver]), func(word string) bool { return slices.Contains(group.To, word) }))
+			}
+			group.Class = string(p.Offer())
+		}
 		key := fmt.Sprint(group)
 		if group.Kinds = alike[key].Kinds; !slices.Contains(group.Kinds, p.Kind) {
 			group.Kinds = append(group.Kinds, p.Kind)
@@ -83,7 +89,7 @@ func (w window) words(h *history.History) [][]string {
 	all := make([][]string, len(h.Endpoints))
 	for i, e := range h.Endpoints {
 		for _, term := range selector.Terms(selector.Target + "," + selector.Peer + "," + selector.Others) {
-			if scope.Pick(term, []selector.Host{{ID: e.Node, Group: term.Group}}) != nil {
+			if !e.Outside && !e.Service && scope.Pick(term, []selector.Host{{ID: e.Node, Group: term.Group}}) != nil {
 				all[i] = append(all[i], string(term.Word))
 			}
 		}
