@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -27,6 +25,9 @@ type detail struct {
 	Causes   []result.Cause `json:"causes"`
 	Notes    []string       `json:"notes"`
 	Again    string         `json:"again"`
+	Failure  *failure       `json:"failure,omitempty"`
+	Crashes  []crash        `json:"crashes,omitempty"`
+	Files    *files         `json:"files,omitempty"`
 	// Missing says why some of what follows is not there.
 	Missing  string    `json:"missing,omitempty"`
 	Timeline *timeline `json:"timeline,omitempty"`
@@ -72,7 +73,9 @@ func newDetail(run *result.Run) *detail {
 	fact("resolution in rotation", plain.Seconds(run.RotationMS))
 	fact("lab up in", plain.Seconds(run.LabUpMS))
 	fact("took", plain.Seconds(run.DurationMS))
-	fact("evidence", run.Evidence)
+	if run.Evidence != "" {
+		d.Files = &files{Folder: file{Name: text(run.Evidence), Href: href(run.Evidence) + "/"}}
+	}
 	return d
 }
 
@@ -83,14 +86,17 @@ func (d *detail) addEvidence(run *result.Run, open Opener, logLines int) {
 	}
 	err := open(run, func(dir fs.FS) error {
 		h, historyErr := evidence.ReadHistory(dir)
-		var fault time.Duration
-		if h != nil {
-			d.Timeline, d.Matrix, d.Lab = newTimeline(h, run), newMatrix(h), newLab(h, run)
-			fault = firstFault(h)
-		}
 		lines, logsErr := evidence.ReadLogs(dir)
-		d.Logs = newLogs(lines, logLines, fault, suspects(run))
-		return cmp.Or(historyErr, logsErr)
+		var moments []time.Duration
+		if h != nil {
+			states := newPathStates(h, run)
+			d.Crashes = crashesOf(h, run, lines)
+			d.Failure = locate(states, run, d.Crashes)
+			d.Timeline, d.Matrix, d.Lab = newTimeline(states, run, d.Failure), newMatrix(states), newLab(h, run)
+			moments = []time.Duration{firstFault(h), duration(d.Timeline.Moment)}
+		}
+		d.Logs = newLogs(lines, logLines, suspects(run), moments...)
+		return cmp.Or(historyErr, logsErr, d.Files.list(dir, run))
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		d.Missing = "This run's history is not in the result folder, so it has no timeline."
@@ -120,50 +126,7 @@ func firstFault(h *history.History) (at time.Duration) {
 
 func ms(d time.Duration) float64 { return math.Round(float64(d)/1e5) / 10 }
 
-type logs struct {
-	Sources []string  `json:"sources"`
-	Lines   []logLine `json:"lines"`
-	Cut     int       `json:"cut"`
-}
+func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 
-type logLine struct {
-	At     float64 `json:"at"`
-	Source int     `json:"source"`
-	Text   string  `json:"text"`
-}
-
-// newLogs takes lines that come log by log. Of too many it keeps those nearest to the fault or to
-// the end of their log, and more from the suspects.
-func newLogs(lines []history.LogLine, limit int, fault time.Duration, suspects []string) *logs {
-	if len(lines) == 0 {
-		return nil
-	}
-	type ranked struct{ line, source, rank int }
-	var all []ranked
-	l := &logs{Cut: max(0, len(lines)-limit)}
-	for start := 0; start < len(lines); {
-		first := lines[start]
-		n := slices.IndexFunc(lines[start:], func(l history.LogLine) bool { return l.Host != first.Host || l.Service != first.Service })
-		if n < 0 {
-			n = len(lines) - start
-		}
-		atFault, _ := slices.BinarySearchFunc(lines[start:start+n], fault, func(l history.LogLine, t time.Duration) int { return cmp.Compare(l.At, t) })
-		weight := 8
-		if slices.Contains(suspects, first.Host) {
-			weight = 1
-		}
-		for i := range n {
-			distance := min(max(i-atFault, 4*(atFault-i)), 2*(n-1-i))
-			all = append(all, ranked{start + i, len(l.Sources), weight * (1 + distance)})
-		}
-		l.Sources = append(l.Sources, text(strings.TrimSpace(first.Host+" "+first.Service)))
-		start += n
-	}
-	slices.SortStableFunc(all, func(a, b ranked) int { return a.rank - b.rank })
-	all = all[:min(len(all), limit)]
-	slices.SortFunc(all, func(a, b ranked) int { return cmp.Or(cmp.Compare(lines[a.line].At, lines[b.line].At), a.line-b.line) })
-	for _, r := range all {
-		l.Lines = append(l.Lines, logLine{ms(lines[r.line].At), r.source, plain.Line(plain.Clip(string(lines[r.line].Text), 600))})
-	}
-	return l
-}
+// clock writes a time as the timeline and the logs do.
+func clock(ms float64) string { return fmt.Sprintf("%.3fs", ms/1000) }

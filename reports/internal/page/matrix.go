@@ -12,6 +12,7 @@ const (
 	// With more endpoints than this, a row and a column stand for a whole node.
 	endpointLimit = 32
 	matrixPoints  = 150_000
+	markLimit     = 2000
 )
 
 // matrix says who reaches whom.
@@ -20,6 +21,7 @@ type matrix struct {
 	Kinds  []history.Kind `json:"kinds"`
 	Units  []unit         `json:"units"`
 	Cells  []matrixCell   `json:"cells"`
+	Marks  []mark         `json:"marks"`
 }
 
 type unit struct {
@@ -34,11 +36,21 @@ type matrixCell struct {
 	Series []point `json:"series"`
 }
 
-func newMatrix(h *history.History) *matrix {
+// A mark is on the pair between which a packet went that should not have, for as long as that stands.
+type mark struct {
+	From  int     `json:"from"`
+	To    int     `json:"to"`
+	What  string  `json:"what"`
+	Since float64 `json:"since"`
+	Until float64 `json:"until"`
+}
+
+func newMatrix(states *pathStates) *matrix {
+	h := states.h
 	if len(h.Paths) == 0 {
 		return nil
 	}
-	m := &matrix{Kinds: kinds}
+	m := &matrix{Kinds: kinds, Cells: []matrixCell{}, Marks: []mark{}}
 	// An endpoint that was recreated keeps its name, and so its row.
 	unitOf := func(e history.Endpoint) unit {
 		if m.ByNode {
@@ -56,22 +68,37 @@ func newMatrix(h *history.History) *matrix {
 	}
 	paths := map[[2]int][]int{}
 	for i, p := range h.Paths {
-		key := [2]int{index[p.From], index[p.To]}
-		paths[key] = append(paths[key], i)
+		if key := [2]int{index[p.From], index[p.To]}; p.Kind != history.Broadcast && len(p.Spans) > 0 {
+			paths[key] = append(paths[key], i)
+		}
 	}
-	states := newPathStates(h)
-	limit := min(max(matrixPoints/len(paths), 8), 200)
+	limit := min(max(matrixPoints/max(1, len(paths)), 8), 200)
 	for _, key := range slices.SortedFunc(maps.Keys(paths), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
-		m.Cells = append(m.Cells, matrixCell{key[0], key[1], states.series(paths[key], limit)})
+		m.Cells = append(m.Cells, matrixCell{key[0], key[1], series(states.intervals(paths[key]...), limit)})
+	}
+	for _, s := range states.sightings() {
+		m.mark(index[h.Paths[s.path].From], index[s.receiver], s)
 	}
 	return m
 }
 
-// units lists those that have a path, node by node in the lab's order.
+// mark takes sightings in the order of their times.
+func (m *matrix) mark(from, to int, s sighting) {
+	i := slices.IndexFunc(m.Marks, func(k mark) bool { return k.From == from && k.To == to && k.What == s.what && k.Until >= ms(s.from) })
+	if i >= 0 {
+		m.Marks[i].Until = ms(s.to)
+	} else if from >= 0 && to >= 0 && len(m.Marks) < markLimit {
+		m.Marks = append(m.Marks, mark{from, to, s.what, ms(s.from), ms(s.to)})
+	}
+}
+
+// units lists those that have a path that was probed, node by node in the lab's order.
 func units(h *history.History, unitOf func(history.Endpoint) unit) []unit {
 	probed := make([]bool, len(h.Endpoints))
 	for _, p := range h.Paths {
-		probed[p.From], probed[p.To] = true, true
+		if len(p.Spans) > 0 {
+			probed[p.From], probed[p.To] = true, true
+		}
 	}
 	var list []unit
 	for i, e := range h.Endpoints {

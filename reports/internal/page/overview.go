@@ -3,9 +3,7 @@ package page
 import (
 	"html/template"
 	"slices"
-	"strings"
 
-	"github.com/reconverge/reconverge/reports/internal/plain"
 	"github.com/reconverge/reconverge/reports/internal/result"
 )
 
@@ -18,46 +16,29 @@ type overview struct {
 	Courses  []course
 	Rows     []*row
 	Findings []finding
+	Closest  []usage
 	Caveats  []caveats
 	Tested   []facts
+	Accounts []account
 	Data     scriptData
+	// linked holds the runs that the overview links to.
+	linked map[int]bool
 
 	Style        template.CSS
 	Script       template.JS
 	ScriptDigest string
 }
 
-type scriptData struct {
-	// First is the run that the page opens with, or -1.
-	First int `json:"first"`
-	// Opening is its detail. It is not compressed, so that it is drawn before the page counts as
-	// loaded, which is when a headless browser prints.
-	Opening *detail `json:"opening"`
-	// Groups lists the runs of each cell.
-	Groups   [][]int          `json:"groups"`
-	Verdicts []result.Verdict `json:"verdicts"`
-	Details  [][]byte         `json:"details"`
-}
-
+// share is a verdict's part of all scenarios, in percent.
 type share struct {
-	Verdict result.Verdict
-	Count   int
+	Verdict     result.Verdict
+	From, Width float64
 }
 
 type row struct {
 	Scenario string
 	// Cells has nil where the scenario was not planned on an implementation.
 	Cells []*cell
-}
-
-type cell struct {
-	Run, Group          int
-	Verdict             result.Verdict
-	Value, Bound, Title string
-	// Used is how much of the bound was used, in percent.
-	Used  float64
-	Lines []string
-	Flags []string
 }
 
 type finding struct {
@@ -76,15 +57,18 @@ type facts struct {
 	List  []result.Fact
 }
 
-func newOverview(r *result.Result) *overview {
-	v := &overview{Result: r, Decision: result.Decide(r), Impls: result.Impls(r), Data: scriptData{First: -1}}
+func newOverview(r *result.Result, open Opener) *overview {
+	v := &overview{Result: r, Decision: result.Decide(r), Impls: result.Impls(r), Data: scriptData{First: -1}, linked: map[int]bool{}}
 	index := map[*result.Run]int{}
 	for i := range r.Runs {
 		index[&r.Runs[i]] = i
 		v.Data.Verdicts = append(v.Data.Verdicts, r.Runs[i].Verdict)
 	}
 	groups := result.Groups(r)
-	v.Courses = coursesOf(groups, index)
+	v.Courses, v.Closest = coursesOf(groups, index, open), closest(groups, index)
+	for _, u := range v.Closest {
+		v.linked[u.Run] = true
+	}
 	rows := map[string]*row{}
 	for n, g := range groups {
 		if rows[g.Label] == nil {
@@ -93,6 +77,7 @@ func newOverview(r *result.Result) *overview {
 		}
 		c := newCell(g, r.Baseline)
 		c.Run, c.Group = index[g.Worst], n
+		v.linked[c.Run] = true
 		rows[g.Label].Cells[slices.Index(v.Impls, g.Impl)] = c
 
 		var runs []int
@@ -111,10 +96,11 @@ func newOverview(r *result.Result) *overview {
 			v.Findings = append(v.Findings, f)
 		}
 	}
-	tally := result.TallyOf(groups)
+	tally, from := result.TallyOf(groups), 0.0
 	for _, verdict := range []result.Verdict{result.Pass, result.Known, result.Fail, result.Error, result.Skip} {
 		if tally[verdict] > 0 {
-			v.Shares = append(v.Shares, share{verdict, tally[verdict]})
+			width := 100 * float64(tally[verdict]) / float64(len(groups))
+			v.Shares, from = append(v.Shares, share{verdict, from, width}), from+width
 		}
 	}
 	c := result.CaveatsOf(groups)
@@ -131,48 +117,23 @@ func newOverview(r *result.Result) *overview {
 	return v
 }
 
-func newCell(g *result.Group, baseline *result.Comparison) *cell {
-	run := g.Worst
-	c := &cell{Verdict: run.Verdict, Title: result.Headline(run)}
-	switch run.Verdict {
-	case result.Pass:
-		c.Value, c.Title = plain.Seconds(run.ConvergedMS), result.Timing(run)
-		if run.ConvergedMS == 0 && run.OutageMS == 0 {
-			c.Value = "no outage"
-		}
-	case result.Fail, result.Known:
-		c.Value = string(run.Invariant)
-		if run.ConvergedMS > 0 {
-			c.Value += ", " + plain.Seconds(run.ConvergedMS)
-		}
+// Side says which build of a verification an implementation is, if any.
+func (v *overview) Side(impl string) string {
+	switch {
+	case v.Verification == nil:
+	case impl == v.Verification.Broken.Impl:
+		return "broken build, which must fail"
+	case impl == v.Verification.Fixed.Impl:
+		return "fixed build, which must pass"
 	}
-	if run.BoundMS > 0 && c.Value != "" {
-		c.Bound = plain.Seconds(run.BoundMS)
-		c.Used = min(100, 100*run.ConvergedMS/run.BoundMS)
-		if run.Verdict != result.Pass {
-			c.Used = 100
-		}
+	return ""
+}
+
+// Cell finds the cell of a scenario and an implementation, or nil.
+func (v *overview) Cell(scenario, impl string) *cell {
+	row, column := slices.IndexFunc(v.Rows, func(r *row) bool { return r.Scenario == scenario }), slices.Index(v.Impls, impl)
+	if row < 0 || column < 0 {
+		return nil
 	}
-	if g.Repeats() != "" {
-		c.Lines = append(c.Lines, g.Rate())
-		if s := g.Converged(); g.Tally[result.Pass] > 0 {
-			c.Lines = append(c.Lines, strings.Join([]string{
-				"median " + plain.Seconds(s.Median), "p95 " + plain.Seconds(s.P95), "worst " + plain.Seconds(s.Worst),
-			}, " · "))
-		}
-	}
-	if len(g.Loosened()) > 0 {
-		c.Flags = append(c.Flags, "loosened")
-	}
-	if n := len(g.Notes()); n > 0 {
-		c.Flags = append(c.Flags, plain.Count(n, "note"))
-	}
-	if baseline != nil {
-		for _, change := range baseline.Changes {
-			if change.Scenario == g.Label && change.Impl == g.Impl {
-				c.Flags = append(c.Flags, change.Kind)
-			}
-		}
-	}
-	return c
+	return v.Rows[row].Cells[column]
 }

@@ -36,8 +36,8 @@ func TestNoOutageVanishesHoweverFewPointsAreAllowed(t *testing.T) {
 			at = last + h.Lab.Period
 		}
 		limit := rapid.IntRange(8, 40).Draw(t, "limit")
-		states := newPathStates(h)
-		exact, coarse := states.series([]int{0}, 1000), states.series([]int{0}, limit)
+		list := newPathStates(h, &result.Run{}).intervals(0)
+		exact, coarse := series(list, 1000), series(list, limit)
 		if len(coarse) > limit {
 			t.Fatalf("%d points", len(coarse))
 		}
@@ -62,7 +62,7 @@ func TestAForbiddenPathIsWrongOnlyWhenItDelivers(t *testing.T) {
 			{Fate: history.Lost, Last: time.Second}, {Fate: history.Delivered, First: 2 * time.Second, Last: 3 * time.Second},
 		}}},
 	}
-	series := newPathStates(h).series([]int{0}, 100)
+	series := series(newPathStates(h, &result.Run{}).intervals(0), 100)
 	if p := pointAt(series, time.Second); p[forbidden] != 1 || p[down]+p[leaked]+p[expected] != 0 {
 		t.Errorf("while blocked: %v", p)
 	}
@@ -71,18 +71,18 @@ func TestAForbiddenPathIsWrongOnlyWhenItDelivers(t *testing.T) {
 	}
 }
 
-func TestOfTooManyLogLinesThoseAtTheFaultAndTheEndStay(t *testing.T) {
+func TestOfTooManyLogLinesThoseAtTheFaultTheFailureAndTheEndStay(t *testing.T) {
 	var lines []history.LogLine
 	for _, host := range []string{"node-1", "node-2"} {
 		for i := range 1000 {
 			lines = append(lines, history.LogLine{At: time.Duration(i) * time.Second, Host: host, Text: fmt.Append(nil, host, " ", i)})
 		}
 	}
-	l := newLogs(lines, 50, 400*time.Second, []string{"node-2"})
+	l := newLogs(lines, 50, []string{"node-2"}, 400*time.Second, 700*time.Second)
 	if len(l.Lines) != 50 || l.Cut != 1950 {
 		t.Errorf("%d lines kept, %d cut", len(l.Lines), l.Cut)
 	}
-	for _, want := range []string{"node-1 400", "node-1 999", "node-2 399", "node-2 410", "node-2 999"} {
+	for _, want := range []string{"node-1 400", "node-1 999", "node-2 399", "node-2 405", "node-2 700", "node-2 999"} {
 		if !slices.ContainsFunc(l.Lines, func(line logLine) bool { return line.Text == want }) {
 			t.Errorf("%q was cut", want)
 		}
@@ -91,8 +91,8 @@ func TestOfTooManyLogLinesThoseAtTheFaultAndTheEndStay(t *testing.T) {
 
 func TestFailuresKeepTheirDetailWhenThePageIsFull(t *testing.T) {
 	r := &result.Result{Runs: []result.Run{{Verdict: result.Pass, Evidence: "evidence/a"}, {Verdict: result.Fail, Evidence: "evidence/b"}}}
-	data := scriptData{First: -1}
-	err := data.pack(r, func(_ *result.Run, use func(fs.FS) error) error {
+	v := &overview{Result: r, Data: scriptData{First: -1}}
+	err := v.pack(func(_ *result.Run, use func(fs.FS) error) error {
 		return use(fstest.MapFS{"logs/h/s.log": {Data: []byte("[ 1.5] a line\n")}})
 	}, 1)
 	if err != nil {
@@ -100,7 +100,7 @@ func TestFailuresKeepTheirDetailWhenThePageIsFull(t *testing.T) {
 	}
 	var details [2]detail
 	for i := range details {
-		z, err := gzip.NewReader(bytes.NewReader(data.Details[i]))
+		z, err := gzip.NewReader(bytes.NewReader(v.Data.Details[i]))
 		if err == nil {
 			err = json.NewDecoder(z).Decode(&details[i])
 		}
@@ -110,24 +110,5 @@ func TestFailuresKeepTheirDetailWhenThePageIsFull(t *testing.T) {
 	}
 	if details[0].Logs != nil || details[0].Missing == "" || details[1].Logs == nil {
 		t.Errorf("the pass: %+v\nthe failure: %+v", details[0], details[1])
-	}
-}
-
-func TestForbiddenProbesAreWrongOnlyWhereTheyWereSeen(t *testing.T) {
-	h := &history.History{
-		Lab: history.Lab{Period: 10 * time.Millisecond},
-		Paths: []history.Path{
-			{Kind: history.Denied, Spans: []history.Span{{Fate: history.Sent, Last: 3 * time.Second}}},
-			{Kind: history.Broadcast, Spans: []history.Span{{Fate: history.Lost, Last: 3 * time.Second}}},
-		},
-		Checks:     []history.Check{{Invariant: history.Converge, End: 3 * time.Second}},
-		Leaks:      []history.Sighting{{At: time.Second}},
-		Duplicates: []history.Sighting{{At: 2 * time.Second, Path: 1}},
-	}
-	series := newPathStates(h).series([]int{0, 1}, 100)
-	for at, want := range map[time.Duration]int{time.Second / 2: 0, time.Second: 1, 3 * time.Second / 2: 0, 2 * time.Second: 1} {
-		if p := pointAt(series, at); p[leaked] != want || p[down] != 0 || p[expected] != 0 || p[forbidden] != 1 {
-			t.Errorf("at %s the point is %v", at, p)
-		}
 	}
 }

@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 
@@ -69,6 +70,7 @@ func (s *Sweep) list(ctx context.Context) ([]Course, error) {
 			// A list is good even if the checks after it could not be judged.
 			if verdict := listing.Run.Verdict; listing.History != nil && (verdict == reports.Pass || verdict == reports.Error) {
 				courses[i].Points = Points(listing.History)
+				errs[i] = errors.Join(errs[i], s.keep(courses[i]))
 			}
 		})
 	}
@@ -77,6 +79,23 @@ func (s *Sweep) list(ctx context.Context) ([]Course, error) {
 		courses = narrow(courses, s.At)
 	}
 	return courses, cmp.Or(errs...)
+}
+
+// keep stores the names of a course's points with its listing, so that the page can show those that no run tries.
+func (s *Sweep) keep(c Course) error {
+	names := []string{}
+	for _, point := range c.Points {
+		names = append(names, point.Name)
+	}
+	data, err := json.MarshalIndent(names, "", "  ")
+	if err != nil {
+		return err
+	}
+	evidence, err := s.Pool.Folder.Evidence(c.Listing.ID)
+	if err != nil {
+		return err
+	}
+	return evidence.WriteFile("points.json", data)
 }
 
 // narrow keeps the points that were asked for. If no list has any, each phase is tried with the name

@@ -17,10 +17,13 @@ const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 const heading = (title, note, ...tools) =>
   el("div", { class: "heading" }, el("h3", {}, title), note, el("span", { class: "tools" }, tools));
 const swatch = (colour, name) => el("span", {}, el("i", { style: `background:var(--${colour})` }), name);
+const badge = (verdict) => el("b", { class: "badge " + verdict }, verdict);
+// Evidence opens in another tab, so that the page keeps its moment.
+const link = (file, name = file.name) => el("a", { href: file.href, target: "_blank", title: file.size ?? null }, name);
 
 // The fields of a point, in the order of series.go.
-const [AT, EXPECTED, DOWN, UNSURE, FORBIDDEN, LEAKED, KINDS] = [0, 1, 2, 3, 4, 5, 6];
-const NOTHING = [0, 0, 0, 0, 0, 0, 0];
+const [AT, EXPECTED, DOWN, UNSURE, EXCUSED, FORBIDDEN, LEAKED, KINDS] = [0, 1, 2, 3, 4, 5, 6, 7];
+const NOTHING = [0, 0, 0, 0, 0, 0, 0, 0];
 const pointAt = (series, at) => series.findLast((p) => p[AT] <= at) ?? NOTHING;
 
 // A moment is the one clock that all the views of a run follow.

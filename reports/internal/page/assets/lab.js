@@ -17,5 +17,5 @@ function labView(lab, causes) {
     el("div", { class: "hosts" }, lab.hosts.map(host), lab.cut > 0 && el("div", { class: "host more" }, count(lab.cut, "more host"))),
     el("div", { class: "network underlay" }, "underlay network"));
   const note = drawing.querySelector(".blamed") ? "as last seen; the numbers are those of the diagnosis" : "as last seen";
-  return el("div", {}, heading("The lab", el("small", {}, note)), drawing);
+  return el("div", { class: "lab" }, heading("The lab", el("small", {}, note)), drawing);
 }
