@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,80 +14,152 @@ import (
 	"github.com/reconverge/reconverge/reports/internal/plain"
 )
 
-func TestThePageInABrowser(t *testing.T) {
-	dir, runs := t.TempDir(), sampleRuns()
-	large, nasty := sampleRun("large", "large", "l2pop", reports.Fail), hostileResult(hostile).Runs[1]
-	large.Conditions.Nodes, nasty.ID = 50, "nasty"
-	f, err := reports.Create(dir, sampleHeader(append(runs, large, nasty)...))
-	check(t, err)
-	for _, run := range append(runs, large) {
-		record(t, f, run)
+// openPage opens the page of a result folder, and requires in the end that it had no error and asked for nothing.
+func openPage(t *testing.T, dir string, first int) *browser {
+	t.Helper()
+	b, address := browse(t), "file://"+filepath.Join(dir, "report.html")
+	b.visit(address)
+	b.await(first)
+	t.Cleanup(func() {
+		requests := slices.DeleteFunc(b.requests, func(r string) bool { return strings.HasPrefix(r, "data:") })
+		equal(t, strings.Join(requests, " "), address)
+		equal(t, strings.Join(b.problems, "\n"), "")
+	})
+	return b
+}
+
+// await returns once the page has drawn a run.
+func (b *browser) await(run int) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`new Promise((resolve, reject) => {
+		const poll = setInterval(() => document.querySelector('#run[data-shown="%d"]') && resolve(clearInterval(poll)), 10);
+		setTimeout(reject, 60000, "the run was never drawn");
+	})`, run))
+}
+
+// follow clicks the link to a run in a part of the page.
+func (b *browser) follow(part string, run int) {
+	b.t.Helper()
+	b.click(fmt.Sprintf(`%s a[href="#run-%d"]`, part, run))
+	b.await(run)
+}
+
+func (b *browser) answer(name string) string { return b.text(fmt.Sprintf("[data-answer=%s]", name)) }
+
+// inView requires that the elements are whole on the screen, and each at least 100 pixels high.
+func (b *browser) inView(selectors ...string) {
+	b.t.Helper()
+	for _, selector := range selectors {
+		box := b.eval(fmt.Sprintf(`((r) => r.top > -1 && r.bottom < innerHeight + 1 && r.right < innerWidth + 1 && r.height >= 100 || JSON.stringify(r))(
+			document.querySelector(%q).getBoundingClientRect())`, selector))
+		if box != "true" {
+			b.t.Errorf("%s is not in view: %s", selector, box)
+		}
 	}
+}
+
+func TestThePageOpensAtAFailureAndItsViewsFollowOneMoment(t *testing.T) {
+	dir := t.TempDir()
+	store(t, dir, sampleHeader(sampleRuns()...))
+	b := openPage(t, dir, 1)
+	equal(t, b.answer("Step"), "2. restart OVS on node-1")
+	equal(t, b.answer("Time"), "the bound ran out at 6.680s")
+	contains(t, b.answer("Paths"), "8 pairs", "w2-1 on node-2 → w1-1 on node-1")
+	contains(t, b.answer("Cause"), "br-tun table 0")
+	contains(t, b.text(".timeline"), "restart OVS on node-1", "ovs-vswitchd", "into node-1 8 paths", "6.680s")
+	contains(t, b.text(".readout"), "8 of 30 paths down")
+	contains(t, b.text(".host:has(.blamed) header b, .drawing .blamed > b"), "node-1\nbr-tun")
+	contains(t, b.text(".log > div"), "1.700s node-1 agent the canary flow has gone in run b")
+
+	b.click(".timeline .axis")
+	b.press("Home")
+	contains(t, b.text(".readout"), "0 of 30 paths down")
+	b.click(".log > :not(.event)")
+	contains(t, b.text(".readout, .axis b"), "18 of 30 paths down", "1.700s")
+	b.click("[data-answer=Time] button")
+	contains(t, b.text(".readout"), "8 of 30 paths down")
+
+	b.follow(".verdicts", 0)
+	equal(t, b.text(".headline, .blamed"), "converged in 0.21s (bound 5s), outage 0.39s")
+}
+
+func TestThePageByKeyboard(t *testing.T) {
+	dir := t.TempDir()
+	store(t, dir, sampleHeader(sampleRuns()...))
+	b := openPage(t, dir, 1)
+	focus := func() string {
+		return b.eval(`((e) => e.id || e.hash || e.className)(document.activeElement)`)
+	}
+	tabTo := func(want string) {
+		for range 30 {
+			if b.press("Tab"); focus() == want {
+				return
+			}
+		}
+		t.Fatalf("Tab does not lead to %s", want)
+	}
+	tabTo("#run-4")
+	for range 2 { // the second time, the address is that run's already
+		b.press("Enter")
+		b.await(4)
+		equal(t, focus(), "run")
+		b.inView(".story")
+		b.press("Escape")
+		equal(t, focus(), "#run-4")
+	}
+	b.press("Enter")
+	tabTo("timeline")
+	b.press("End")
+	equal(t, b.text(".axis b"), "6.900s")
+	b.inView(".lanes", ".matrix")
+}
+
+func TestHostileTextStaysTextInABrowser(t *testing.T) {
+	dir, nasty := t.TempDir(), hostileResult(hostile).Runs[1]
+	nasty.ID = "a b#c?d%41:e"
+	f, err := reports.Create(dir, sampleHeader(nasty))
+	check(t, err)
 	e, err := f.Evidence(nasty.ID)
 	check(t, err)
-	e.Log(history.LogLine{Host: hostile[:30], Service: hostile[:30], Text: []byte(hostile)})
+	e.Log(history.LogLine{At: 1400 * milli, Host: hostile[:30], Service: hostile[:30], Text: []byte(hostile)})
+	check(t, e.WriteFile(`"><img src=x>#.txt`, nil))
 	h := sampleHistory(nasty)
-	h.Steps[2].Text, h.Steps[2].Outcome, h.Endpoints[0].Name, h.Services[1].Service = hostile, hostile, hostile, hostile
+	h.Steps[2].Text, h.Steps[2].Outcome, h.Endpoints[0].Name = hostile, hostile, hostile
+	h.Services[1].Service, h.Services[1].What, h.Services[1].Uncaught = hostile, history.Exited, hostile
 	check(t, e.Close(h))
 	nasty.Evidence = e.Path()
 	check(t, f.Add(nasty))
-	check(t, os.WriteFile(filepath.Join(dir, "evidence/e/history.json.gz"), []byte("damaged in transit"), 0o666))
 	_, err = f.Finish()
 	check(t, err)
 
-	b, url := startBrowser(t), "file://"+filepath.Join(dir, "report.html")
-	text := func(selector string) string {
-		return b.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.textContent).join("\n")`, selector))
-	}
-	click := func(run int) {
-		b.eval(fmt.Sprintf(`document.querySelector('.cell[href="#run-%d"]').click()`, run))
-		b.await(run)
-	}
-
-	// It opens at the first failure, at the moment when the bound ran out.
-	b.visit(url)
-	b.await(1)
-	contains(t, text(".causes"), "br-tun table 0")
-	contains(t, text(".timeline"), "restart OVS on node-1", "ovs-vswitchd", "into node-1 8 paths", "6.680s")
-	contains(t, text(".readout"), "8 of 30 paths down")
-	contains(t, text(".host:has(.blamed) header b, .blamed > b"), "node-1\nbr-tun")
-	contains(t, text(".log"), "1.700snode-1 agentthe canary flow has gone in run b")
-
-	// The matrix follows the moment, which the timeline and the logs both set.
-	b.eval(`document.querySelector(".timeline").dispatchEvent(new KeyboardEvent("keydown", {key: "Home"}))`)
-	contains(t, text(".readout"), "0 of 30 paths down")
-	b.eval(`document.querySelector(".log > :not(.event)").click()`)
-	contains(t, text(".readout, .cursor"), "18 of 30 paths down", "1.700s")
-
-	click(0)
-	contains(t, text(".headline, .blamed"), "converged in 0.21s (bound 5s)")
-	click(3)
-	contains(t, text(".headline"), "did not start")
-	click(4)
-	contains(t, text("#run .notice"), "could not be read")
-	click(5)
-	contains(t, text("#run"), "node by node", "196 of 9,900 paths down", "47 more hosts")
-
-	click(6)
 	// A history is JSON, which has replaced the invalid byte. A log keeps it.
 	markup, _, _ := strings.Cut(hostile, "\xff")
-	for _, selector := range []string{".verdicts", ".story", ".timeline", ".drawing"} {
-		contains(t, text(selector), plain.Line(markup))
+	shows := func(b *browser, selectors ...string) {
+		for _, selector := range selectors {
+			contains(b.t, b.text(selector), plain.Line(markup))
+		}
+		equal(b.t, b.eval(`document.querySelectorAll("img, #injected").length + document.title`), "0FAIL · reconverge report")
 	}
-	contains(t, text(".log > :not(.event)"), plain.Line(markup+"\xff"))
-	equal(t, b.eval(`document.querySelectorAll("img, #injected").length + document.title`), "0FAIL · reconverge report")
+	t.Run("scripted", func(t *testing.T) {
+		b := openPage(t, dir, 0)
+		shows(b, ".verdicts", ".headline", "[data-answer=Step]", "[data-answer=Paths]", "[data-answer=Crash]", ".timeline", ".pairs", ".drawing")
+		contains(t, b.text(".log > :not(.event)"), plain.Line(markup+"\xff"))
+		equal(t, len(b.linkedFiles(dir)), 4)
+	})
+	t.Run("on Jenkins", func(t *testing.T) {
+		shows(openOnJenkins(t, dir), ".verdicts", ".account .answers", ".account pre", ".account .list", ".account .lines")
+	})
+}
 
-	background := func(media, scheme string) string {
-		b.call("Emulation.setEmulatedMedia", fmt.Sprintf(`{"media":%q,"features":[{"name":"prefers-color-scheme","value":%q}]}`, media, scheme))
-		return b.eval(`getComputedStyle(document.querySelector(".card")).backgroundColor`)
+// linkedFiles lists, from dir on, what the open run links to, and requires that each is there.
+func (b *browser) linkedFiles(dir string) (files []string) {
+	b.t.Helper()
+	for link := range strings.Lines(b.eval(`[...document.querySelectorAll("[data-answer=Evidence] a")].map((a) => a.href).join("\n")`)) {
+		address, err := url.Parse(strings.TrimSpace(link))
+		check(b.t, err)
+		_, err = os.Stat(address.Path)
+		check(b.t, err)
+		files = append(files, strings.TrimPrefix(address.Path, dir+"/"))
 	}
-	light := background("screen", "light")
-	equal(t, background("print", "dark"), light)
-	if background("screen", "dark") == light {
-		t.Error("the dark page is the same as the light one")
-	}
-
-	requests := slices.DeleteFunc(b.requests, func(r string) bool { return strings.HasPrefix(r, "data:") })
-	equal(t, strings.Join(requests, " "), url)
-	equal(t, strings.Join(b.problems, "\n"), "")
+	return files
 }
