@@ -44,7 +44,7 @@ func (b *browser) follow(part string, run int) {
 	b.await(run)
 }
 
-func (b *browser) answer(name string) string { return b.text(fmt.Sprintf("[data-answer=%s]", name)) }
+func (b *browser) answer(name string) string { return b.text(fmt.Sprintf("[data-answer=%q]", name)) }
 
 // inView requires that the elements are whole on the screen, and each at least 100 pixels high.
 func (b *browser) inView(selectors ...string) {
@@ -116,7 +116,7 @@ func TestThePageByKeyboard(t *testing.T) {
 
 func TestHostileTextStaysTextInABrowser(t *testing.T) {
 	dir, nasty := t.TempDir(), hostileResult(hostile).Runs[1]
-	nasty.ID = "a b#c?d%41:e"
+	nasty.ID, nasty.Checks[1].Reason = "a b#c?d%41:e", hostile
 	f, err := reports.Create(dir, sampleHeader(nasty))
 	check(t, err)
 	e, err := f.Evidence(nasty.ID)

@@ -87,6 +87,36 @@ func TestThePageOfAVerification(t *testing.T) {
 	contains(t, b.text(".story .title"), "FAIL ovs/restart old run 3 of 3")
 }
 
+func TestThePageOfWaivedRuns(t *testing.T) {
+	dir := t.TempDir()
+	narrow, broad, other := sampleRun("a", "narrow", "l2pop", reports.Known), sampleRun("b", "broad", "l2pop", reports.Known), sampleRun("c", "other", "l2pop", reports.Fail)
+	narrow.Checks[1].Verdict, narrow.Untested, broad.Broad = reports.Fail, []string{"add a workload"}, true
+	other.Near, other.Entries = []string{"known.yaml:3 names another step"}, "- scenario: other\n  impl: l2pop\n"
+	other.File = &reports.ScenarioFile{Path: "other.yaml", SHA256: strings.Repeat("4c", 32), Shadows: true}
+	other.Failures = []reports.Failure{
+		{Invariant: history.Survive, Reason: "agent on node-1 died", Step: 2, BeganMS: 1600, Waiver: "it panics"},
+		{Invariant: other.Invariant, Reason: other.Reason, Step: 2},
+	}
+	store(t, dir, sampleHeader(narrow, broad, other))
+
+	b := openPage(t, dir, 2)
+	equal(t, b.text("#run-title"), "other (file)")
+	equal(t, b.answer("File"), "other.yaml, sha256 "+other.File.SHA256)
+	equal(t, b.answer("Nearly known"), other.Near[0])
+	contains(t, b.answer("Also broke"), "agent on node-1 died")
+	equal(t, b.text(".lane.wrong .label"), "2 survive KNOWN\n3 converge FAIL")
+	b.click("[data-answer=Accept] summary")
+	equal(t, b.eval(`document.querySelector("[data-answer=Accept] pre").innerText`), other.Entries)
+	equal(t, b.text(".cell em"), "broad waiver\nfrom a file")
+
+	b.follow(".caveats", 0)
+	equal(t, b.answer("Waived")+"; "+b.answer("Not run"), "fixed in the next release; add a workload")
+	equal(t, b.text(".story .title .badge, .lane.wrong .label"), "KNOWN\n3 converge KNOWN")
+	contains(t, b.answer("Paths"), "8 pairs")
+	b.follow(".verdicts", 1)
+	contains(t, b.answer("Waived"), "broad")
+}
+
 func TestThePageOfErrors(t *testing.T) {
 	dir := t.TempDir()
 	unbuilt, stuck, damaged := sampleRun("a", "unbuilt", "l2pop", reports.Error), sampleRun("b", "stuck", "l2pop", reports.Error), timedRun("c", "damaged", 200)

@@ -99,22 +99,36 @@ func TestGitHubActionsExample(t *testing.T) {
 	accepts(t, exec.Command(filepath.Join(kubeTools(t), "actionlint"), ciExamples+"github-actions.yaml"))
 
 	type job struct {
-		If       string
-		Strategy struct {
+		If        string
+		Container yaml.Node
+		Strategy  struct {
 			FailFast *bool `yaml:"fail-fast"`
 			Matrix   struct{ Shard []string }
 		}
 		Steps []struct{ Run, If string }
 	}
-	jobs := documents[struct{ Jobs struct{ Shard, Report job } }](t, "github-actions.yaml")[0].Jobs
-	strategy := jobs.Shard.Strategy
-	if strategy.FailFast == nil || *strategy.FailFast || jobs.Shard.Steps[2].If != "always()" || jobs.Report.If != "always()" {
+	workflow := documents[struct {
+		Env  map[string]string
+		Jobs struct{ Shard, Report job }
+	}](t, "github-actions.yaml")[0]
+	jobs, strategy := workflow.Jobs, workflow.Jobs.Shard.Strategy
+	if strategy.FailFast == nil || *strategy.FailFast || jobs.Shard.Steps[3].If != "always()" || jobs.Report.If != "always()" {
 		t.Error("a failed shard would not be merged")
 	}
+	var container struct{ Volumes []string }
+	if err := jobs.Shard.Container.Decode(&container); err != nil {
+		t.Fatal(err)
+	}
+	if workflow.Env["DATAPATH"] != "kernel" || jobs.Shard.Steps[1].Run != "modprobe openvswitch" || !slices.Contains(container.Volumes, "/lib/modules:/lib/modules:ro") {
+		t.Error("the shards would not have the kernel's datapath")
+	}
+	// A test loads no module.
 	shards := strategy.Matrix.Shard
 	pipeline{
-		shards: len(shards), shard: jobs.Shard.Steps[1].Run, merge: jobs.Report.Steps[1].Run,
-		variables: func(n int) []string { return []string{"SHARD=" + shards[n], fmt.Sprint("SHARDS=", len(shards))} },
+		shards: len(shards), shard: jobs.Shard.Steps[2].Run, merge: jobs.Report.Steps[1].Run,
+		variables: func(n int) []string {
+			return []string{"SHARD=" + shards[n], fmt.Sprint("SHARDS=", len(shards)), "DATAPATH=userspace"}
+		},
 	}.rehearse(t)
 }
 

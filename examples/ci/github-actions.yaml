@@ -4,11 +4,15 @@ on: [push, pull_request]
 permissions: {contents: read}
 env:
   IMPL: ./my-sdn.yaml
+  DATAPATH: kernel # as in production; with "userspace", the step that loads the module can go
 
 jobs:
   shard:
     runs-on: ubuntu-latest
-    container: {image: my-team/reconverge, options: --privileged}
+    container:
+      image: my-team/reconverge
+      options: --privileged
+      volumes: ["/lib/modules:/lib/modules:ro"] # the runner's, for modprobe
     strategy:
       fail-fast: false
       matrix: {shard: [1, 2, 3]}
@@ -17,7 +21,8 @@ jobs:
       SHARDS: ${{ strategy.job-total }}
     steps:
       - uses: actions/checkout@v4
-      - run: reconverge run --impl "$IMPL" --shard "$SHARD/$SHARDS" --out "shard-$SHARD"
+      - run: modprobe openvswitch
+      - run: reconverge run --impl "$IMPL" --datapath "$DATAPATH" --shard "$SHARD/$SHARDS" --out "shard-$SHARD"
       - uses: actions/upload-artifact@v4
         if: always()
         with: {name: "shard-${{ matrix.shard }}", path: "shard-${{ matrix.shard }}"}

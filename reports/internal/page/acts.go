@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/reconverge/reconverge/reports/history"
-	"github.com/reconverge/reconverge/reports/internal/plain"
 	"github.com/reconverge/reconverge/reports/internal/result"
 )
 
@@ -65,12 +64,7 @@ func actsOf(states *pathStates, run *result.Run, f *failure) []act {
 		} else {
 			acts = slices.Concat(acts, checks, states.excuses.acts(index))
 		}
-		// Most invariants hold at all times, and so can break with no check having asked.
-		if f != nil && f.unasked && f.Step == index {
-			a := act{Kind: "check", Text: text(string(cmp.Or(f.invariant, run.Invariant))), Remark: text(run.Reason), Verdict: run.Verdict}
-			a.setBars([]period{f.period})
-			acts = append(acts, a)
-		}
+		acts = append(acts, unaskedActs(h, run, f, index)...)
 		for i := first; i < len(acts); i++ {
 			acts[i].Step = index
 		}
@@ -92,20 +86,64 @@ func checkAct(c history.Check, run *result.Run, f *failure) act {
 		if judged.ConvergedMS > 0 {
 			a.Converged = ms(c.Clock) + judged.ConvergedMS
 		}
-		if u, timed := usageOf(*judged); timed && a.Remark == "" {
-			a.Remark = u.What + " " + plain.Seconds(u.TookMS) + " of " + plain.Seconds(u.BoundMS)
-			if u.TookMS == 0 {
-				a.Remark = "no path was down"
-			}
+		if a.Verdict == result.Pass {
+			a.Remark = passRemark(*judged)
+		} else if waived(run, judged.Reason) {
+			a.Verdict = result.Known
 		}
 	}
-	if c.Invariant == history.Hitless && wrong(a.Verdict) && f != nil && f.invariant == history.Hitless {
+	if c.Invariant == history.Hitless && f != nil && f.judged == judged && f.invariant == history.Hitless {
 		a.setBars([]period{f.period})
 	}
 	if c.Baseline {
 		a.Text, a.SetUp = "baseline: "+a.Text, c.Invariant != history.Converge && !wrong(a.Verdict)
 	}
 	return a
+}
+
+func passRemark(c result.Check) string {
+	m := result.Margin{Invariant: c.Invariant, MeasuredMS: c.ConvergedMS, BoundMS: c.BoundMS}
+	if c.Invariant == history.Hitless {
+		m.MeasuredMS = c.OutageMS
+	}
+	switch {
+	case m.MeasuredMS > 0:
+		return measured(m)
+	case c.Invariant == history.Converge:
+		return "right from the start"
+	case c.Invariant == history.Hitless:
+		return "no gap"
+	}
+	return ""
+}
+
+// waived reports whether a known issue accepts the failure that has a reason.
+func waived(run *result.Run, reason string) bool {
+	return run.Verdict == result.Known && reason == run.Reason ||
+		slices.ContainsFunc(run.Failures, func(f result.Failure) bool { return f.Reason == reason && f.Waiver != "" })
+}
+
+// unaskedActs draws the failures that began in a step, and that no check and no step's problem shows.
+// Most invariants hold at all times, and so can break with nothing having asked.
+func unaskedActs(h *history.History, run *result.Run, f *failure, step int) (acts []act) {
+	add := func(invariant history.Invariant, reason string, verdict result.Verdict, when period) {
+		a := act{Kind: "check", Text: text(string(invariant)), Remark: text(reason), Verdict: verdict}
+		a.setBars([]period{when})
+		acts = append(acts, a)
+	}
+	if f != nil && f.unasked && f.Step == step {
+		add(cmp.Or(f.invariant, run.Invariant), run.Reason, run.Verdict, f.period)
+	}
+	for _, other := range run.Failures {
+		if _, asked := decisive(h, run, other.Reason); other.Step == step && other.Reason != run.Reason && asked == nil && h.Steps[step].Problem == nil {
+			verdict, began := result.Fail, duration(other.BeganMS)
+			if other.Waiver != "" {
+				verdict = result.Known
+			}
+			add(other.Invariant, other.Reason, verdict, period{began, began})
+		}
+	}
+	return acts
 }
 
 // judgement finds what the judge made of a check, or nil.

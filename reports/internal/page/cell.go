@@ -1,6 +1,7 @@
 package page
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -28,12 +29,12 @@ func newCell(g *result.Group, baseline *result.Comparison) *cell {
 	switch run.Verdict {
 	case result.Pass:
 		c.Value, c.Title = "no outage", result.Timing(run)
-		if u, timed := tightest(run); timed {
-			c.Bound, c.Used = plain.Seconds(u.BoundMS), min(100, u.Percent())
-			if u.TookMS > 0 || run.OutageMS > 0 {
-				c.Value = plain.Seconds(u.TookMS)
+		if m, timed := g.Margin(); timed {
+			c.Bound, c.Used = plain.Seconds(m.BoundMS), min(100, 100*m.Used())
+			if m.MeasuredMS > 0 || run.OutageMS > 0 {
+				c.Value = plain.Seconds(m.MeasuredMS)
 			}
-			if u.TookMS > 0 && u.What == longestGap {
+			if m.MeasuredMS > 0 && m.Invariant == history.Hitless {
 				c.Value = "gap " + c.Value
 			}
 		}
@@ -53,6 +54,12 @@ func newCell(g *result.Group, baseline *result.Comparison) *cell {
 				"median " + plain.Seconds(s.Median), "p95 " + plain.Seconds(s.P95), "worst " + plain.Seconds(s.Worst),
 			}, " · "))
 		}
+	}
+	if run.File != nil {
+		c.Flags = append(c.Flags, flag{"from a file", "skip"})
+	}
+	if slices.ContainsFunc(g.Runs, func(r *result.Run) bool { return r.Verdict == result.Known && r.Broad }) {
+		c.Flags = append(c.Flags, flag{"broad waiver", "error"})
 	}
 	if len(g.Loosened()) > 0 {
 		c.Flags = append(c.Flags, flag{"loosened", "error"})

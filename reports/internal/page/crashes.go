@@ -27,6 +27,8 @@ type crash struct {
 	Lines []string `json:"lines"`
 	// Cut counts the lines that it printed after those.
 	Cut int `json:"cut,omitempty"`
+
+	who string
 }
 
 // crashesOf finds the services that died of a panic or an exception, and those whose exit the verdict or
@@ -50,7 +52,7 @@ func crashesOf(h *history.History, run *result.Run, lines []history.LogLine) (cr
 		return cmp.Or(rank(a)-rank(b), min(len(b.Uncaught), 1)-min(len(a.Uncaught), 1))
 	})
 	for _, exit := range exits {
-		c := crash{Source: source(exit.Host, exit.Service), Title: text(who(exit) + exit.Detail), Since: ms(exit.At), At: ms(exit.At)}
+		c := crash{Source: source(exit.Host, exit.Service), Title: text(who(exit) + exit.Detail), Since: ms(exit.At), At: ms(exit.At), who: who(exit)}
 		if len(crashes) == crashLimit || slices.ContainsFunc(crashes, func(other crash) bool { return other.Source == c.Source }) {
 			continue
 		}

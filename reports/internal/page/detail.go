@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -16,18 +17,22 @@ import (
 
 // detail is what the script draws of one run. Times are milliseconds on the lab's clock.
 type detail struct {
-	Scenario string         `json:"scenario"`
-	Impl     string         `json:"impl"`
-	Verdict  result.Verdict `json:"verdict"`
-	Headline string         `json:"headline"`
-	Facts    [][2]string    `json:"facts"`
-	Details  []string       `json:"details"`
-	Causes   []result.Cause `json:"causes"`
-	Notes    []string       `json:"notes"`
-	Again    string         `json:"again"`
-	Failure  *failure       `json:"failure,omitempty"`
-	Crashes  []crash        `json:"crashes,omitempty"`
-	Files    *files         `json:"files,omitempty"`
+	Scenario  string         `json:"scenario"`
+	Impl      string         `json:"impl"`
+	Verdict   result.Verdict `json:"verdict"`
+	Headline  string         `json:"headline"`
+	Guarantee string         `json:"guarantee,omitempty"`
+	// Remarks are what else a reader must know, each under its name.
+	Remarks []remark `json:"remarks"`
+	// Entries would accept the failure in a known-issues file.
+	Entries string         `json:"entries,omitempty"`
+	Facts   [][2]string    `json:"facts"`
+	Details []string       `json:"details"`
+	Causes  []result.Cause `json:"causes"`
+	Again   string         `json:"again"`
+	Failure *failure       `json:"failure,omitempty"`
+	Crashes []crash        `json:"crashes,omitempty"`
+	Files   *files         `json:"files,omitempty"`
 	// Missing says why some of what follows is not there.
 	Missing  string    `json:"missing,omitempty"`
 	Timeline *timeline `json:"timeline,omitempty"`
@@ -38,7 +43,7 @@ type detail struct {
 
 func newDetail(run *result.Run) *detail {
 	d := &detail{
-		Scenario: text(run.Scenario), Impl: text(run.Impl), Verdict: run.Verdict, Headline: text(result.Headline(run)),
+		Scenario: text(result.Title(run)), Impl: text(run.Impl), Verdict: run.Verdict, Headline: text(result.Headline(run)),
 		Details: texts(run.Details), Causes: []result.Cause{}, Again: plain.Line(run.Again), Facts: [][2]string{},
 	}
 	if run.Verdict == result.Pass {
@@ -47,17 +52,10 @@ func newDetail(run *result.Run) *detail {
 	for _, c := range run.Diagnosis[:min(len(run.Diagnosis), 40)] {
 		d.Causes = append(d.Causes, result.Cause{Text: text(c.Text), Host: text(c.Host), Device: text(c.Device)})
 	}
-	var notes []string
-	if run.Waiver != "" {
-		notes = append(notes, "Known issue: "+run.Waiver)
+	d.Guarantee, d.Remarks = text(run.Guarantee), remarksOf(run)
+	for line := range strings.Lines(run.Entries) {
+		d.Entries += plain.Line(strings.TrimSuffix(line, "\n")) + "\n"
 	}
-	for _, line := range run.LeftOut {
-		notes = append(notes, "Left out: "+line)
-	}
-	for _, line := range run.Loosened {
-		notes = append(notes, "Loosened: "+line)
-	}
-	d.Notes = texts(append(notes, run.Notes...))
 
 	fact := func(name, value string) {
 		if value != "" && value != "0s" {

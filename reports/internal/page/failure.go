@@ -29,6 +29,9 @@ type failure struct {
 
 	period
 	invariant history.Invariant
+	// judged is the judgement that decided the run, or nil, and since is when the paths were last checked before it.
+	judged *result.Check
+	since  time.Duration
 	// unasked is set if neither a check nor a step has a row that shows it.
 	unasked bool
 	// places finds a pair while they are being collected.
@@ -49,10 +52,14 @@ func locate(states *pathStates, run *result.Run, crashes []crash) *failure {
 		return nil
 	}
 	f := &failure{invariant: run.Invariant, places: map[[2]string]int{}}
-	judged, asked := decisive(h, run)
+	judged, asked := decisive(h, run, run.Reason)
+	stored := result.Deciding(run)
+	if f.judged = judged; stored != nil {
+		f.since = duration(stored.SinceMS)
+	}
 	troubled := slices.IndexFunc(h.Steps, func(s history.Step) bool { return s.Problem != nil || s.End == 0 })
 	seen := slices.DeleteFunc(states.sightings(), func(s sighting) bool {
-		return s.invariant != run.Invariant && (run.Verdict != result.Error || judged != nil || troubled >= 0 || s.invariant == history.Intact)
+		return s.from < f.since-time.Millisecond || s.invariant != run.Invariant && (run.Verdict != result.Error || judged != nil || troubled >= 0 || s.invariant == history.Intact)
 	})
 	switch {
 	case len(seen) > 0:
@@ -72,19 +79,26 @@ func locate(states *pathStates, run *result.Run, crashes []crash) *failure {
 	case asked != nil:
 		f.atCheck(states, run, *asked)
 		f.summarize("had a wrong path then")
-	case len(crashes) > 0:
+	case len(crashes) > 0 && strings.Contains(run.Reason, crashes[0].who):
 		f.at(duration(crashes[0].At), "the service ended at %s")
+	case stored != nil:
+		f.at(duration(stored.BeganMS), "it began at %s")
 	default:
 		f.at(states.end, "the run ended at %s")
 	}
 	f.unasked = f.unasked || judged != nil && asked == nil
-	f.blame(h, judged)
+	if stored != nil && 0 <= stored.Step && stored.Step < len(h.Steps) {
+		f.Step = stored.Step
+	} else {
+		f.Step = blamed(h, judged, f.from)
+	}
+	f.StepText = text(h.Steps[f.Step].Text)
 	return f
 }
 
-// decisive finds the first judgement that went wrong, and the check that asked for it. Either may be nil.
-func decisive(h *history.History, run *result.Run) (*result.Check, *history.Check) {
-	i := slices.IndexFunc(run.Checks, func(c result.Check) bool { return wrong(c.Verdict) && c.Reason == run.Reason })
+// decisive finds the judgement that went wrong for a reason, and the check that asked for it. Either may be nil.
+func decisive(h *history.History, run *result.Run, reason string) (*result.Check, *history.Check) {
+	i := slices.IndexFunc(run.Checks, func(c result.Check) bool { return wrong(c.Verdict) && c.Reason == reason })
 	if i < 0 {
 		return nil, nil
 	}
@@ -95,17 +109,16 @@ func decisive(h *history.History, run *result.Run) (*result.Check, *history.Chec
 	return judged, nil
 }
 
-// blame picks the step that the judge named, or else the last that had acted when the failure began.
-func (f *failure) blame(h *history.History, judged *result.Check) {
-	named := func(s history.Step) bool { return judged != nil && s.Text == judged.After && s.Index <= judged.Step }
-	anyNamed := slices.ContainsFunc(h.Steps, named)
-	found := false
-	for index, step := range h.Steps {
-		if anyNamed && named(step) && !found || (named(step) || !anyNamed && step.Acted > 0) && step.Start <= f.from+h.Lab.Period {
-			f.Step, found = index, true
+// blamed is for an error, and for a result that lists no failures: it is the last step that had acted
+// by a moment, of those that the judge can have meant.
+func blamed(h *history.History, judged *result.Check, at time.Duration) (index int) {
+	named := judged != nil && slices.ContainsFunc(h.Steps, func(s history.Step) bool { return s.Text == judged.After })
+	for i, step := range h.Steps {
+		if step.Acted > 0 && step.Start <= at+h.Lab.Period && (!named || step.Text == judged.After) {
+			index = i
 		}
 	}
-	f.StepText = text(h.Steps[f.Step].Text)
+	return index
 }
 
 // summarize puts the pairs with most wrong paths first, and cuts the list.
@@ -170,7 +183,7 @@ func (f *failure) atCheck(states *pathStates, run *result.Run, c history.Check) 
 // in rotation have had time to show it.
 func (f *failure) atGap(states *pathStates, judged *result.Check, asked *history.Check) {
 	f.invariant = history.Hitless
-	budget, since := duration(judged.BoundMS), firstFault(states.h)
+	budget, since := duration(judged.BoundMS), max(f.since, firstFault(states.h))
 	var gaps []period
 	for path, p := range states.h.Paths {
 		if p.Kind == history.HeldTCP && (asked == nil || !asked.NamesHeld) || p.Kind.OnDemand() {

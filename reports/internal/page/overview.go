@@ -16,7 +16,7 @@ type overview struct {
 	Courses  []course
 	Rows     []*row
 	Findings []finding
-	Closest  []usage
+	Closest  []margin
 	Caveats  []caveats
 	Tested   []facts
 	Accounts []account
@@ -106,7 +106,7 @@ func newOverview(r *result.Result, open Opener) *overview {
 	c := result.CaveatsOf(groups)
 	v.Caveats = slices.DeleteFunc([]caveats{
 		{"Waived as known issues", c.Waived}, {"Given a looser bound", c.Loosened}, {"Skipped", c.Skipped},
-		{"Checks left out", c.LeftOut}, {"Notes", c.Notes},
+		{"Checks left out", c.LeftOut}, {"Not covered", result.Uncovered(r)}, {"Notes", c.Notes},
 	}, func(c caveats) bool { return len(c.List) == 0 })
 	v.Tested = []facts{{"Platform", slices.Concat(result.Properties(r), result.Platform(r))}}
 	for _, impl := range v.Impls {

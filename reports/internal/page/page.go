@@ -26,7 +26,8 @@ var assets embed.FS
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"text": text, "seconds": plain.Seconds, "overview": result.Overview, "clock": clock, "colour": colour, "join": strings.Join,
+		"text": text, "seconds": plain.Seconds, "overview": result.Overview, "measured": measured,
+		"clock": clock, "colour": colour, "join": strings.Join,
 	}).ParseFS(assets, "assets/*.html"))
 })
 

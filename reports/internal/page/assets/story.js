@@ -12,6 +12,7 @@ function storyView(run, repeats, seek) {
 
   return el("div", { class: "story" },
     el("div", { class: "title " + run.verdict }, badge(run.verdict), el("h2", { id: "run-title" }, run.scenario), el("span", { class: "impl" }, run.impl), repeats),
+    run.guarantee && el("p", { class: "guarantee" }, run.guarantee),
     el("div", { class: "facts" }, run.facts.map(([name, value]) => el("span", {}, el("small", {}, name + " "), value))),
     el("p", { class: "headline" }, run.headline),
     run.details.map((line) => el("p", { class: "details" }, line)),
@@ -22,9 +23,10 @@ function storyView(run, repeats, seek) {
       run.causes.length > 0 && answer("Cause", el("ol", { class: "causes" },
         run.causes.map((c, i) => el("li", {}, el("span", { class: "pin" }, String(i + 1)), el("span", {}, c.text))))),
       run.crashes?.map(crash),
-      run.notes.length > 0 && answer("Notes", run.notes.map((line) => el("p", {}, line))),
+      run.remarks.map((r) => answer(r.name, el("div", { class: r.tone ? "toned " + r.tone : "quiet" }, r.lines.map((line) => el("p", {}, line))))),
       run.files && answer("Evidence", evidenceView(run.files)),
-      run.again && answer("Again", el("code", { class: "again" }, run.again))),
+      run.again && answer("Again", el("code", { class: "again" }, run.again)),
+      run.entries && answer("Accept", el("details", {}, el("summary", {}, "the entry for a known-issues file"), el("pre", { class: "again" }, run.entries)))),
     run.missing && el("p", { class: "notice" }, run.missing));
 }
 
