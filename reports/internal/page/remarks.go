@@ -3,6 +3,8 @@ package page
 import (
 	"slices"
 	"strings"
+
+	"github.com/reconverge/reconverge/reports/internal/result"
 )
 
 // remark is some lines about a run, under a name.
