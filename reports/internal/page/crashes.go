@@ -28,7 +28,8 @@ type crash struct {
 	// Cut counts the lines that it printed after those.
 	Cut int `json:"cut,omitempty"`
 
-	who string
+	// decides is set if the verdict names it.
+	decides bool
 }
 
 // crashesOf finds the services that died of a panic or an exception, and those whose exit the verdict or
@@ -52,7 +53,7 @@ func crashesOf(h *history.History, run *result.Run, lines []history.LogLine) (cr
 		return cmp.Or(rank(a)-rank(b), min(len(b.Uncaught), 1)-min(len(a.Uncaught), 1))
 	})
 	for _, exit := range exits {
-		c := crash{Source: source(exit.Host, exit.Service), Title: text(who(exit) + exit.Detail), Since: ms(exit.At), At: ms(exit.At), who: who(exit)}
+		c := crash{Source: source(exit.Host, exit.Service), Title: text(who(exit) + exit.Detail), Since: ms(exit.At), At: ms(exit.At), decides: rank(exit) == 0}
 		if len(crashes) == crashLimit || slices.ContainsFunc(crashes, func(other crash) bool { return other.Source == c.Source }) {
 			continue
 		}
@@ -66,6 +67,20 @@ func crashesOf(h *history.History, run *result.Run, lines []history.LogLine) (cr
 		crashes = append(crashes, c)
 	}
 	return crashes
+}
+
+// withoutTail leaves out the end of a crashed service's log, which a verdict quotes. The crash's own lines say more.
+func withoutTail(details []string, crashes []crash, lines []history.LogLine) []string {
+	if len(crashes) == 0 || !crashes[0].decides {
+		return details
+	}
+	printed := map[string]bool{}
+	for _, line := range lines {
+		if source(line.Host, line.Service) == crashes[0].Source {
+			printed[strings.TrimSpace(string(line.Text))] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(details), func(line string) bool { return printed[strings.TrimSpace(line)] })
 }
 
 func killed(h *history.History, exit history.ServiceEvent) bool {

@@ -89,6 +89,7 @@ func (d *detail) addEvidence(run *result.Run, open Opener, logLines int) {
 		if h != nil {
 			states := newPathStates(h, run)
 			d.Crashes = crashesOf(h, run, lines)
+			d.Details = texts(withoutTail(run.Details, d.Crashes, lines))
 			d.Failure = locate(states, run, d.Crashes)
 			d.Timeline, d.Matrix, d.Lab = newTimeline(states, run, d.Failure), newMatrix(states), newLab(h, run)
 			moments = []time.Duration{firstFault(h), duration(d.Timeline.Moment)}

@@ -58,6 +58,7 @@ func locate(states *pathStates, run *result.Run, crashes []crash) *failure {
 		f.since = duration(stored.SinceMS)
 	}
 	troubled := slices.IndexFunc(h.Steps, func(s history.Step) bool { return s.Problem != nil || s.End == 0 })
+	crashed := len(crashes) > 0 && crashes[0].decides
 	seen := slices.DeleteFunc(states.sightings(), func(s sighting) bool {
 		return s.from < f.since-time.Millisecond || s.invariant != run.Invariant && (run.Verdict != result.Error || judged != nil || troubled >= 0 || s.invariant == history.Intact)
 	})
@@ -68,7 +69,9 @@ func locate(states *pathStates, run *result.Run, crashes []crash) *failure {
 		f.unasked = asked == nil
 	case judged == nil && troubled >= 0:
 		step := h.Steps[troubled]
-		f.at(cmp.Or(step.End, states.end), "the step ended at %s")
+		if f.at(cmp.Or(step.End, states.end), "the step ended at %s"); crashed {
+			f.at(duration(crashes[0].At), "the service ended at %s")
+		}
 		f.Step, f.StepText = troubled, text(step.Text)
 		return f
 	case judged == nil:
@@ -79,7 +82,7 @@ func locate(states *pathStates, run *result.Run, crashes []crash) *failure {
 	case asked != nil:
 		f.atCheck(states, run, *asked)
 		f.summarize("had a wrong path then")
-	case len(crashes) > 0 && strings.Contains(run.Reason, crashes[0].who):
+	case crashed:
 		f.at(duration(crashes[0].At), "the service ended at %s")
 	case stored != nil:
 		f.at(duration(stored.BeganMS), "it began at %s")
@@ -211,7 +214,7 @@ func (f *failure) atGap(states *pathStates, judged *result.Check, asked *history
 func (f *failure) addPaths(states *pathStates, within period, fields []int) bool {
 	for path, p := range states.h.Paths {
 		if slices.ContainsFunc(states.intervals(path), func(i interval) bool { return slices.Contains(fields, i.field) && i.meets(within) }) {
-			f.addPair(states.h, p.From, p.To, text(string(p.Kind)))
+			f.addPair(states.h, p.From, p.To, states.kinds[states.kindOf[path]])
 		}
 	}
 	return len(f.Pairs) > 0
@@ -227,11 +230,4 @@ func (f *failure) addPair(h *history.History, from, to int, what string) bool {
 		f.Pairs[i].What = append(f.Pairs[i].What, what)
 	}
 	return !met
-}
-
-func endpointName(e history.Endpoint) string {
-	if e.Host {
-		return text(e.Node + " itself")
-	}
-	return text(e.Name + " on " + e.Node)
 }

@@ -140,6 +140,32 @@ func TestAPathInRotationIsNotDrawnUpBetweenAFaultAndItsLostProbe(t *testing.T) {
 	}
 }
 
+func TestASampleThatOnceArrivedDoesNotHideThatAPairIsDown(t *testing.T) {
+	h := twoRestarts(period{4 * second, 9 * second})
+	h.Paths = append(h.Paths,
+		history.Path{To: 1, Kind: history.Bulk, Spans: []history.Span{{Fate: history.Delivered, First: second, Last: second}}},
+		history.Path{To: 2, Kind: history.Bulk, Spans: []history.Span{{Fate: history.Lost, First: 6 * second, Last: 9 * second}}})
+	states := newPathStates(h, failed(history.Converge, 3000))
+	for _, paths := range [][]int{{0, 1}, {2}} {
+		if p := pointAt(series(states.intervals(paths...), 100), 8*second); p[expected] != 1 || p[down] != 1 {
+			t.Errorf("of the paths %v the point is %v", paths, p)
+		}
+	}
+}
+
+func TestAServiceThatWasGivenUpIsShownAtItsPanic(t *testing.T) {
+	h := twoRestarts()
+	h.Steps[2].Problem = &history.Problem{Text: "agent on node-1 hit its limit of starts"}
+	h.Services = []history.ServiceEvent{{At: 4500 * time.Millisecond, Host: "node-1", Service: "agent", What: history.Exited, Uncaught: "panic: nil map"}}
+	run := &result.Run{Verdict: result.Fail, Reason: h.Steps[2].Problem.Text, Details: []string{"its last lines:", "\twatch.go:88"}}
+	lines := []history.LogLine{{At: 4400 * time.Millisecond, Host: "node-1", Service: "agent", Text: []byte("\twatch.go:88")}}
+	crashes := crashesOf(h, run, lines)
+	got := fmt.Sprint(locate(newPathStates(h, run), run, crashes).When, withoutTail(run.Details, crashes, lines))
+	if got != "the service ended at 4.500s[its last lines:]" {
+		t.Error(got)
+	}
+}
+
 func TestACrashIsQuotedFromItsOwnFirstLine(t *testing.T) {
 	stack := strings.Repeat("\nmain.watch()\n\twatch.go:88", 100)
 	for name, c := range map[string]struct{ log, uncaught, first, last string }{

@@ -1,10 +1,6 @@
 package page
 
-import (
-	"slices"
-
-	"github.com/reconverge/reconverge/reports/history"
-)
+import "github.com/reconverge/reconverge/reports/history"
 
 const lanePoints = 600
 
@@ -47,7 +43,7 @@ func pathLanes(states *pathStates) []pathLane {
 		intervals[lane] = append(intervals[lane], states.intervals(path)...)
 	}
 	for _, seen := range states.sightings() {
-		lane, kind := laneOf(seen.path), slices.Index(kinds, h.Paths[seen.path].Kind)
+		lane, kind := laneOf(seen.path), states.kindOf[seen.path]
 		intervals[lane] = append(intervals[lane], interval{period{seen.from, seen.from + h.Lab.Period}, leaked, kind})
 	}
 	lanes := []pathLane{}

@@ -17,11 +17,11 @@ const (
 
 // matrix says who reaches whom.
 type matrix struct {
-	ByNode bool           `json:"byNode"`
-	Kinds  []history.Kind `json:"kinds"`
-	Units  []unit         `json:"units"`
-	Cells  []matrixCell   `json:"cells"`
-	Marks  []mark         `json:"marks"`
+	ByNode bool         `json:"byNode"`
+	Kinds  []string     `json:"kinds"`
+	Units  []unit       `json:"units"`
+	Cells  []matrixCell `json:"cells"`
+	Marks  []mark       `json:"marks"`
 }
 
 type unit struct {
@@ -50,7 +50,17 @@ func newMatrix(states *pathStates) *matrix {
 	if len(h.Paths) == 0 {
 		return nil
 	}
-	m := &matrix{Kinds: kinds, Cells: []matrixCell{}, Marks: []mark{}}
+	m := &matrix{Kinds: states.kinds[:min(len(states.kinds), kindBits)], Cells: []matrixCell{}, Marks: []mark{}}
+	drawn, sightings := make([]bool, len(h.Endpoints)), states.sightings()
+	var shown []int
+	for i, p := range h.Paths {
+		if len(states.intervals(i)) > 0 {
+			shown, drawn[p.From], drawn[p.To] = append(shown, i), true, true
+		}
+	}
+	for _, s := range sightings {
+		drawn[h.Paths[s.path].From], drawn[s.receiver] = true, true
+	}
 	// An endpoint that was recreated keeps its name, and so its row.
 	unitOf := func(e history.Endpoint) unit {
 		if m.ByNode {
@@ -58,25 +68,24 @@ func newMatrix(states *pathStates) *matrix {
 		}
 		return unit{text(e.Name), text(e.Node), e.Host}
 	}
-	if m.Units = units(h, unitOf); len(m.Units) > endpointLimit {
+	if m.Units = units(h, drawn, unitOf); len(m.Units) > endpointLimit {
 		m.ByNode = true
-		m.Units = units(h, unitOf)
+		m.Units = units(h, drawn, unitOf)
 	}
 	index := make([]int, len(h.Endpoints))
 	for i, e := range h.Endpoints {
 		index[i] = slices.Index(m.Units, unitOf(e))
 	}
 	paths := map[[2]int][]int{}
-	for i, p := range h.Paths {
-		if key := [2]int{index[p.From], index[p.To]}; p.Kind != history.Broadcast && len(p.Spans) > 0 {
-			paths[key] = append(paths[key], i)
-		}
+	for _, i := range shown {
+		key := [2]int{index[h.Paths[i].From], index[h.Paths[i].To]}
+		paths[key] = append(paths[key], i)
 	}
 	limit := min(max(matrixPoints/max(1, len(paths)), 8), 200)
 	for _, key := range slices.SortedFunc(maps.Keys(paths), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
 		m.Cells = append(m.Cells, matrixCell{key[0], key[1], series(states.intervals(paths[key]...), limit)})
 	}
-	for _, s := range states.sightings() {
+	for _, s := range sightings {
 		m.mark(index[h.Paths[s.path].From], index[s.receiver], s)
 	}
 	return m
@@ -87,22 +96,16 @@ func (m *matrix) mark(from, to int, s sighting) {
 	i := slices.IndexFunc(m.Marks, func(k mark) bool { return k.From == from && k.To == to && k.What == s.what && k.Until >= ms(s.from) })
 	if i >= 0 {
 		m.Marks[i].Until = ms(s.to)
-	} else if from >= 0 && to >= 0 && len(m.Marks) < markLimit {
+	} else if len(m.Marks) < markLimit {
 		m.Marks = append(m.Marks, mark{from, to, s.what, ms(s.from), ms(s.to)})
 	}
 }
 
-// units lists those that have a path that was probed, node by node in the lab's order.
-func units(h *history.History, unitOf func(history.Endpoint) unit) []unit {
-	probed := make([]bool, len(h.Endpoints))
-	for _, p := range h.Paths {
-		if len(p.Spans) > 0 {
-			probed[p.From], probed[p.To] = true, true
-		}
-	}
+// units lists those of the drawn endpoints, node by node in the lab's order.
+func units(h *history.History, drawn []bool, unitOf func(history.Endpoint) unit) []unit {
 	var list []unit
 	for i, e := range h.Endpoints {
-		if u := unitOf(e); probed[i] && !slices.Contains(list, u) {
+		if u := unitOf(e); drawn[i] && !slices.Contains(list, u) {
 			list = append(list, u)
 		}
 	}

@@ -1,16 +1,9 @@
 package page
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/reconverge/reconverge/reports/history"
-)
-
-// kinds gives each kind of path its bit in a point.
-var kinds = []history.Kind{
-	history.UDP, history.ICMP, history.NewTCP, history.HeldTCP, history.FullMTU, history.Flow, history.Denied, history.Broadcast,
-	history.Bulk, history.Fragmented, history.DeniedTCP, history.DeniedICMP, history.Underlay, history.Management,
-}
+// kindBits is how many kinds a point can tell apart, since a script's numbers have 53 bits.
+const kindBits = 53
 
 // A point holds until the next one. It is an array because a page has very many.
 type point [pointFields]int
@@ -53,11 +46,11 @@ func sweep(list []interval) []point {
 	slices.SortFunc(edges, func(a, b edge) int { return a.at - b.at })
 	points := []point{}
 	var now point
-	wrong := make([]int, len(kinds))
+	var wrong [kindBits]int
 	for n, e := range edges {
 		now[atMS] = e.at
 		now[e.field] += e.delta
-		if e.field != expected && e.field != forbidden && e.kind >= 0 {
+		if e.field != expected && e.field != forbidden && e.kind < kindBits {
 			wrong[e.kind] += e.delta
 			now[wrongKinds] = now[wrongKinds]&^(1<<e.kind) | min(wrong[e.kind], 1)<<e.kind
 		}

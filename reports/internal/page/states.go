@@ -16,6 +16,9 @@ type pathStates struct {
 	// forbidden marks the paths that no check ever wanted up, such as those between tenants.
 	forbidden []bool
 	excuses   *excuses
+	// kinds names those that the history has, and kindOf indexes it for each path.
+	kinds  []string
+	kindOf []int
 }
 
 func newPathStates(h *history.History, run *result.Run) *pathStates {
@@ -36,6 +39,11 @@ func newPathStates(h *history.History, run *result.Run) *pathStates {
 	}
 	for p := range wanted {
 		s.forbidden[p] = s.forbidden[p] && !wanted[p] || h.Paths[p].Kind.Forbidden()
+		name := kindName(&h.Paths[p])
+		if !slices.Contains(s.kinds, name) {
+			s.kinds = append(s.kinds, name)
+		}
+		s.kindOf = append(s.kindOf, slices.Index(s.kinds, name))
 	}
 	return s
 }
@@ -107,6 +115,15 @@ func (s *pathStates) worst(within period) time.Duration {
 	return moment
 }
 
+// wanted is the field that a path counts in while it is probed.
+func (s *pathStates) wanted(path int) int {
+	if s.forbidden[path] {
+		return forbidden
+	}
+	return expected
+}
+
+// intervals counts a path on demand only while it is wrong: a sample that once arrived says nothing of a later moment.
 func (s *pathStates) intervals(paths ...int) []interval {
 	var list []interval
 	for _, i := range paths {
@@ -118,7 +135,7 @@ func (s *pathStates) intervals(paths ...int) []interval {
 		closed := cmp.Or(p.Closed, s.end+time.Millisecond)
 		add := func(from, to time.Duration, field int) {
 			if to = min(to, closed); to > from {
-				list = append(list, interval{period{from, to}, field, slices.Index(kinds, p.Kind)})
+				list = append(list, interval{period{from, to}, field, s.kindOf[i]})
 			}
 		}
 		lose := func(from, to time.Duration, field int) {
@@ -131,10 +148,8 @@ func (s *pathStates) intervals(paths ...int) []interval {
 			}
 			add(from, to, field)
 		}
-		if s.forbidden[i] {
-			add(p.Spans[0].First, closed, forbidden)
-		} else {
-			add(p.Spans[0].First, closed, expected)
+		if !p.Kind.OnDemand() {
+			add(p.Spans[0].First, closed, s.wanted(i))
 		}
 		for j, span := range p.Spans {
 			next := closed
@@ -142,8 +157,12 @@ func (s *pathStates) intervals(paths ...int) []interval {
 				next = p.Spans[j+1].First
 			}
 			sure := min(next, span.Last+max(s.h.Lab.Period, time.Millisecond))
+			if p.Kind.OnDemand() && s.forbidden[i] == (span.Fate == history.Delivered) {
+				add(span.First, next, s.wanted(i))
+			}
 			switch {
 			case span.Fate == history.Sent:
+			case p.Kind.OnDemand() && !s.forbidden[i] && span.Fate == history.Delivered:
 			case s.forbidden[i] && span.Fate != history.Lost:
 				add(span.First, sure, leaked)
 			case !s.forbidden[i] && span.Fate != history.Delivered:

@@ -25,7 +25,7 @@ function pairsAt(m, at) {
   for (const { from, to, series } of m.cells) {
     const point = pointAt(series, at);
     const all = point[EXPECTED] > 2 && point[DOWN] + point[UNSURE] + point[EXCUSED] >= point[EXPECTED];
-    const kinds = all ? "every kind" : m.kinds.filter((_, bit) => point[KINDS] >> bit & 1).join(", ");
+    const kinds = all ? "every kind" : m.kinds.filter((_, bit) => Math.floor(point[KINDS] / 2 ** bit) % 2).join(", ");
     const state = reach(point);
     if (state) pairs.set(`${from} ${to}`, { from, to, state, point, what: REACH[state].name + (kinds && ": " + kinds) });
   }
