@@ -157,12 +157,14 @@ func (s *pathStates) intervals(paths ...int) []interval {
 				next = p.Spans[j+1].First
 			}
 			sure := min(next, span.Last+max(s.h.Lab.Period, time.Millisecond))
-			if p.Kind.OnDemand() && s.forbidden[i] == (span.Fate == history.Delivered) {
+			if p.Kind.OnDemand() {
+				if right := s.forbidden[i] != (span.Fate == history.Delivered); right {
+					continue
+				}
 				add(span.First, next, s.wanted(i))
 			}
 			switch {
 			case span.Fate == history.Sent:
-			case p.Kind.OnDemand() && !s.forbidden[i] && span.Fate == history.Delivered:
 			case s.forbidden[i] && span.Fate != history.Lost:
 				add(span.First, sure, leaked)
 			case !s.forbidden[i] && span.Fate != history.Delivered:
