@@ -44,7 +44,7 @@ func TestNoOutageVanishesHoweverFewPointsAreAllowed(t *testing.T) {
 		for _, span := range h.Paths[0].Spans {
 			for _, at := range []time.Duration{span.First, span.Last} {
 				lost := span.Fate == history.Lost
-				if p := pointAt(exact, at); (p[down] == 1) != lost || (p[wrongKinds] == 2) != lost || p[expected] != 1 {
+				if p := pointAt(exact, at); (p[down] == 1) != lost || (p[wrongKinds] == 1) != lost || p[expected] != 1 {
 					t.Fatalf("at %v the probe was %s, and the point is %v", at, span.Fate, p)
 				}
 				if lost && pointAt(coarse, at)[down] != 1 {
