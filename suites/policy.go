@@ -9,11 +9,14 @@ import (
 	. "github.com/reconverge/reconverge/runner"
 )
 
+// oneTenant leaves it to the rules alone to keep packets back.
+var oneTenant = Size{Nodes: 2, Workloads: 2}
+
 var policy = []Scenario{{
 	ID:        "policy/deny-survives-restart",
 	Guarantee: "What is denied stays denied while the agent and OVS restart.",
 	Report:    "https://github.com/antrea-io/antrea/pull/5698",
-	Lab:       pair,
+	Lab:       oneTenant,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Deny{From: Workloads(lab.Peer()), To: Workloads(lab.Target())})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
@@ -23,7 +26,7 @@ var policy = []Scenario{{
 	ID:        "policy/changed-while-cut-off",
 	Guarantee: "A node that missed a rule applies it when it is back.",
 	Report:    "https://github.com/antrea-io/antrea/issues/666",
-	Lab:       pair,
+	Lab:       oneTenant,
 	Run: func(ctx context.Context, lab *Lab) {
 		expectToCatchUp(ctx, lab, Deny{From: Workloads(lab.Peer()), To: Workloads(lab.Target())})
 	},
@@ -32,7 +35,7 @@ var policy = []Scenario{{
 	Guarantee: "A workload cannot send from another's address while the agent and OVS restart.",
 	Report:    "https://github.com/antrea-io/antrea/pull/658",
 	Needs:     []fixtures.Need{"offer:anti-spoofing"},
-	Lab:       pair,
+	Lab:       oneTenant,
 	Run:       expectToRestartAll,
 }}
 

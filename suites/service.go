@@ -27,6 +27,8 @@ var service = []Scenario{{
 	Needs:     []fixtures.Need{"offer:services"},
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, AddWorkload{On: lab.Peer(), Name: "client"})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
 		Expect(lab.Do(ctx, PowerOff{On: lab.Target()})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 	},
@@ -49,9 +51,9 @@ var service = []Scenario{{
 	},
 }}
 
-// expectToCatchUp makes a change that the target cannot hear of. The restart ends its connection unbeknown to it,
+// expectToCatchUp makes a change that the target cannot hear of. The reboot ends its connection unbeknown to it,
 // so that TCP does not deliver the news late.
 func expectToCatchUp(ctx context.Context, lab *Lab, change Step) {
-	Expect(lab.Do(ctx, Blackhole{On: lab.Target(), Network: Management}, Restart{Service: updates}, change, Heal{})).To(Succeed())
+	Expect(lab.Do(ctx, Blackhole{On: lab.Target(), Network: Management}, Reboot{On: Control}, change, Heal{})).To(Succeed())
 	Expect(lab).To(Converge(ctx))
 }

@@ -39,7 +39,9 @@ func All() []Scenario {
 		families, all[i].Labels = append(families, family), slices.Concat([]string{family, conformance}, scenario.Labels)
 		all[i].Lab.SecondTenant = true
 	}
-	slices.SortStableFunc(all, func(a, b Scenario) int { return slices.Index(families, a.Labels[0]) - slices.Index(families, b.Labels[0]) })
+	slices.SortStableFunc(all, func(a, b Scenario) int {
+		return slices.Index(families, a.Labels[0]) - slices.Index(families, b.Labels[0])
+	})
 	return all
 }
 

@@ -24,21 +24,35 @@ func offers(f *failure) (list []cause) {
 	}
 	switch {
 	case broken[""] || len(broken) == 0: // what carries the offers is broken itself
-	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind != history.Bulk }):
-		return []cause{newCause(direct, "path MTU", "", "",
-			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
-	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind == history.NewTCP }) && external[0].Closed == 0 &&
-		slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind == history.UDP || p.Kind == history.ICMP }):
-		host := busiest(f, f.endpointAt(external[0].To).Node)
-		return []cause{newCause(direct, "stale connections", host, "",
-			"new connections cross %s, and flows that were under way do not: their tracked connections were not flushed", host)}
 	case len(external) > 0:
-		return gateways(f)
+		return outside(f, external)
 	case broken[history.Service]:
 		return []cause{newCause(plain, "service", "", "",
 			"its clients reach the workloads but not the service: look for a backend that is gone, in its rules or in tracked connections")}
 	}
 	return nil
+}
+
+// outside tells from which of the paths to and from the outside are broken where to look.
+func outside(f *failure, broken []history.Path) []cause {
+	only := func(kinds ...history.Kind) bool {
+		return !slices.ContainsFunc(broken, func(p history.Path) bool { return !slices.Contains(kinds, p.Kind) })
+	}
+	first := broken[0]
+	host := busiest(f, f.endpointAt(first.To).Node)
+	switch _, _, over := f.lastGap(); {
+	case only(history.Bulk):
+		return []cause{newCause(direct, "path MTU", "", "",
+			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
+	case over:
+		return nil
+	case first.Offer() != history.WayOut && only(history.UDP, history.ICMP, history.FullMTU):
+		return []cause{newCause(direct, "stale connections", host, "",
+			"new connections cross %s, and flows that were under way do not: their tracked connections were not flushed", host)}
+	case !slices.ContainsFunc(broken, func(p history.Path) bool { return p.Offer() == history.WayOut }):
+		return []cause{newCause(direct, "no DNAT", host, "", "%s does not lead %s to %s: look at its NAT rule", host, first.Route.Destination, f.endpointAt(first.To).Name)}
+	}
+	return gateways(f)
 }
 
 // lastOfferFlaw is the latest wrong arrival on a path of an offer that bears on the failure, or nil.
@@ -110,9 +124,6 @@ func gateways(f *failure) (list []cause) {
 		} else if g.Sent < history.Carrying {
 			others = append(others, g.Host)
 		}
-	}
-	if _, _, over := f.lastGap(); over {
-		return nil
 	}
 	for _, g := range f.examination.Gateways {
 		var state string

@@ -35,7 +35,10 @@ func (j *Judge) incomplete() string {
 	}
 	for _, excuse := range h.Excuses {
 		for _, index := range excuse.Paths {
-			wantedDown := func(c history.Check) bool { return listed(c.Down, index) }
+			// The offers' paths may go down with those that a check of down names.
+			wantedDown := func(c history.Check) bool {
+				return listed(c.Down, index) || h.Paths[index].Route != nil && len(c.Down) > 0 && listed(c.Ignored, index)
+			}
 			if p := &h.Paths[index]; excuse.Until == 0 && p.Closed == 0 && p.Kind.Arrives() && !slices.ContainsFunc(h.Checks, wantedDown) {
 				return fmt.Sprintf("no check judged %s after %q", describePath(h, index), h.Steps[excuse.Step].Text)
 			}

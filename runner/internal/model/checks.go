@@ -125,6 +125,9 @@ func (m *Model) ExpectDown(c *history.Check, named Selection) {
 			c.Ignored = append(c.Ignored, index)
 		}
 	}
+	if forGood {
+		m.giveUpOffers(c.Down)
+	}
 	m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: m.probed(selected), From: c.Since, Firm: true}})
 }
 

@@ -74,6 +74,21 @@ func (m *Model) unfilter(at time.Duration, d Disturbance) {
 	m.excuses.add(excuse{Excuse: history.Excuse{Step: m.step.index, Paths: paths, From: at, Unfiltered: true}})
 }
 
+// giveUpOffers asks no more for the offers' paths on the nodes between which a scenario has taken others down for good.
+func (m *Model) giveUpOffers(down []int) {
+	nodes := map[string]bool{}
+	for _, index := range down {
+		if p := m.paths[index]; p.Offer == "" {
+			nodes[p.From.Node], nodes[p.To.Node] = true, true
+		}
+	}
+	for index := range m.paths {
+		if p := &m.paths[index]; p.Offer != "" && (nodes[p.From.Node] || nodes[p.To.Node] || slices.ContainsFunc(strings.Fields(p.Backends), func(node string) bool { return nodes[node] })) {
+			p.givenUp = true
+		}
+	}
+}
+
 // Shaken lists the held connections of offers that a step has disturbed since they were last seen to work. A NAT that
 // has lost its state, or has new rules, may break them for good. A service that only has other backends may not.
 func (m *Model) Shaken() (indexes []int) {

@@ -79,3 +79,24 @@ func TestTheWayOutIsRequiredWhileAnyGatewayIsLeft(t *testing.T) {
 		t.Errorf("a check of hitless lets %v be down", c.Down)
 	}
 }
+
+func TestTheOffersAreNotOwedOnNodesThatAScenarioTookDownForGood(t *testing.T) {
+	m := offering()
+	m.Disturb(3*second, Disturbance{Reach: OfHost, Hosts: []string{"a"}})
+	down := m.Check(history.Converge)
+	m.ExpectDown(&down, func(p Path) bool { return p.Class() == "cross" })
+	m.Confirm(history.Check{End: 4 * second, Ignored: slices.Concat(down.Down, down.Ignored)})
+	if wanted, owed := m.Owed(); owed {
+		t.Errorf("%v are owed", m.Paths(wanted))
+	}
+}
+
+func TestTheClockOfAnOffersPathStartsWhenTheImplementationHasBeenTold(t *testing.T) {
+	m := offering()
+	m.Disturb(3*second, Disturbance{Bound: "workload"})
+	m.Open(3*second, Path{Kind: history.UDP, Offer: history.Public})
+	m.Act(4 * second)
+	if c := expected(m, 5*second); len(c.Earlier) > 0 {
+		t.Errorf("it has the deadline %+v", c.Earlier)
+	}
+}

@@ -110,7 +110,9 @@ func (m *Model) clockOf(p path) (clock time.Duration, cause string) {
 	clock, cause = p.opened, p.cause
 	for _, d := range m.disturbances {
 		central := d.Reach == OfControl || slices.ContainsFunc(d.Hosts, func(host string) bool { return m.network.hosts[host].Control })
-		if d.acted > clock && (central || m.network.disturbs(d.Disturbance, p.Path)) {
+		// The path of an offer is opened before its step tells the implementation.
+		own := p.Offer != "" && d.step.start <= p.opened
+		if d.acted > clock && (central || own || m.network.disturbs(d.Disturbance, p.Path)) {
 			clock, cause = d.acted, d.step.text
 		}
 	}

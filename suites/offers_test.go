@@ -1,0 +1,60 @@
+package suites_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/reports"
+)
+
+func TestAFailoverIsReportedWithItsOutage(t *testing.T) {
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(readFile(t, "../docs/offers.md"))[1]
+	o := results(t, "run", writeFile(t, "floating-ip.yaml", example), "--impl", "ovn-ha")
+	if o.expect(t, 0, "1 passed"); o.result.Runs[0].OutageMS == 0 || strings.Count(example, "\n") > 15 {
+		t.Errorf("the manual's scenario is too long, or saw no outage:\n%s", o.output)
+	}
+}
+
+func TestOVNHAKeepsWhatItOffers(t *testing.T) {
+	onlyInFull(t)
+	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || smoke")
+	results(t, "run", "gateway/uplink-lost", "--impl", "ovn-ha,uplink=watched").expect(t, 0, "1 passed")
+}
+
+func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
+	onlyInFull(t)
+	says := map[string]string{
+		"bfd-off":       "the gateway gateway-1",
+		"nat-collected": "without SNAT",
+	}
+	for _, builtin := range fixtures.Builtins() {
+		if builtin.Name != "ovn-ha" && builtin.Name != "cni" {
+			continue
+		}
+		for _, defect := range builtin.Defects {
+			t.Run(defect.Name, func(t *testing.T) {
+				o := results(t, append([]string{"run", "--impl", builtin.Name + ",defect=" + defect.Name}, defect.CaughtBy...)...)
+				o.expect(t, 1)
+				for _, run := range o.result.Runs {
+					if lines := strings.Join(run.Lines(), "\n"); run.Verdict != reports.Fail || says[defect.Name] == "" || !strings.Contains(lines, says[defect.Name]) {
+						t.Errorf("want a failure with %q, got:\n%s", says[defect.Name], lines)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
+	onlyInFull(t)
+	const rule = `ovn-nbctl --wait=hv set ACL $(ovn-nbctl --bare --columns=_uuid,match list ACL | grep -B1 udp.dst | head -1) action=`
+	expectRulings(t, "ovn-ha", twoEach, map[string]ruling{
+		"lapse":         {"", "command: {on: control, for: 200ms, run: '" + rule + "allow', undo: '" + rule + "drop'}, converge", reports.Fail, "which must not get it"},
+		"no-gateway":    {"", "power-off: {on: gateways}, hitless", reports.Fail, "every path to and from the outside"},
+		"no-snat":       {"defect: nat-collected", "command: {on: control, for: 200ms, run: ovn-nbctl --wait=hv lr-nat-del tenant-1 snat, undo: ovn-nbctl lr-nat-add tenant-1 snat 172.24.100.1 10.0.0.0/8}, converge", reports.Fail, "with its private source"},
+		"every-step":    {"", "give-address: {name: b, to: w1}, add-service: {name: c, backends: peer}, deny: {from: w1, to: w3}, converge, allow: {from: w1, to: w3}, take-address: b, remove-service: c, converge", reports.Pass, ""},
+		"down-for-good": {"", "command: ip link set br-phy down, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},
+	})
+}
