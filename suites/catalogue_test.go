@@ -41,24 +41,40 @@ func TestEachScenarioSaysWhatItChecksAndWhy(t *testing.T) {
 	}
 }
 
-func TestTheMatrixCoversEveryDefectAndInvariant(t *testing.T) {
-	claimed := map[string]bool{}
-	for _, c := range claims(false) {
-		claimed[c.defect] = true
-	}
+// notShown lists the scenarios and families for which no built-in has a defect yet.
+var notShown = []string{"host/firewall-flushed", "gateway", "nat", "service", "policy", "ipv6", "dhcp"}
+
+func TestEveryScenarioIsShownToFail(t *testing.T) {
+	var shown []string
 	for _, builtin := range fixtures.Builtins() {
 		for _, defect := range builtin.Defects {
-			if slices.Contains(references, builtin.Name) && !claimed[defect.Name] {
-				t.Errorf("no scenario claims %s", defect.Name)
-			}
+			shown = append(shown, defect.CaughtBy...)
+		}
+	}
+	for _, s := range suites.All() {
+		if !slices.Contains(shown, s.ID) && !slices.Contains(notShown, s.ID) && !labelled(s.ID, notShown...) {
+			t.Errorf("%s is in the caught-by of no built-in's defect", s.ID)
+		}
+	}
+}
+
+func TestTheMatrixCoversEveryDefectAndInvariant(t *testing.T) {
+	claimed := map[string]bool{}
+	for _, c := range everyClaim() {
+		claimed[c.defect] = true
+		if _, err := os.Stat(c.scenario); err != nil && !labelled(c.scenario, "conformance") {
+			t.Errorf("no scenario claims %s: %v", c.defect, err)
 		}
 	}
 	if got, want := slices.Sorted(maps.Keys(claimed)), slices.Sorted(maps.Keys(breaks)); !slices.Equal(got, want) {
 		t.Errorf("the manifests have the defects %q, and the matrix %q", got, want)
 	}
-	for _, invariant := range []history.Invariant{history.Converge, history.Hitless, history.Isolate, history.Unique, history.Match, history.NoLoop, history.Intact, history.Survive, history.NoLeak} {
-		if !slices.Contains(slices.Collect(maps.Values(breaks)), invariant) {
-			t.Errorf("%s catches no defect", invariant)
+	for _, invariant := range []history.Invariant{
+		history.Converge, history.Hitless, history.Isolate, history.Unique, history.Match, history.NoLoop,
+		history.Intact, history.Survive, history.NoLeak, history.OwnCheck,
+	} {
+		if !slices.ContainsFunc(matrix(), func(c claim) bool { return breaks[c.defect] == invariant }) {
+			t.Errorf("the matrix has no defect that breaks %s", invariant)
 		}
 	}
 }

@@ -10,9 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/reconverge/reconverge/reports"
-	"github.com/reconverge/reconverge/suites"
 )
 
 // needDocker skips a test on a machine that cannot run an engine. In CI that is a failure.
@@ -37,32 +34,25 @@ func withContainers(args ...string) []string {
 // The verdicts that these two tests want are those that matrix_test.go wants with namespaces.
 func TestWithContainersTheReferencesPass(t *testing.T) {
 	needDocker(t)
-	labels := []string{"founding", "docker"}
+	selection := []string{"docker/full-cure", "workload/remove-twice"}
 	if full() {
-		labels = []string{"conformance"}
+		selection = []string{"--label-filter", "!slow"}
 	}
-	referencesPass(t, labels, withContainers()...)
+	referencesPass(t, withContainers(selection...)...)
 }
 
-func TestWithContainersTheFoundingDefectsAreCaught(t *testing.T) {
+func TestWithContainersTheDefectsAreCaught(t *testing.T) {
 	needDocker(t)
-	founding := map[string]bool{}
-	for _, scenario := range suites.All() {
-		founding[scenario.ID] = slices.Contains(scenario.Labels, "founding")
-	}
+	list := slices.DeleteFunc(everyClaim(), func(c claim) bool {
+		return labelled(c.scenario, "slow") || !full() && c.scenario != "docker/restart"
+	})
 	slots := make(chan struct{}, 3)
-	for _, c := range claims(true) {
-		if !founding[c.scenario] && !full() {
-			continue
-		}
+	for _, c := range list {
 		t.Run(c.defect+"/"+c.scenario, func(t *testing.T) {
 			t.Parallel()
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			run := results(t, withContainers("run", c.scenario, "--impl", c.impl())...).result.Runs[0]
-			if run.Verdict != reports.Fail || run.Invariant != breaks[c.defect] {
-				t.Errorf("want a failure of %s, got:\n%s", breaks[c.defect], strings.Join(run.Lines(), "\n"))
-			}
+			c.expectCaught(t, results(t, withContainers("run", c.scenario, "--impl", c.impl())...).result.Runs[0])
 		})
 	}
 }

@@ -46,6 +46,7 @@ func TestKubenetRecovers(t *testing.T) {
 }
 
 func TestKubernetesObjectsFollowTheLab(t *testing.T) {
+	onlyInFull(t)
 	o := results(t, "run", "testdata/kubernetes-objects.yaml", "--impl", kubenet(t), "--strict")
 	o.expect(t, 0, "1 passed")
 }

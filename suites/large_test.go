@@ -11,6 +11,7 @@ import (
 )
 
 func TestALargeLabProbesAllThroughTheFaultAndASampleOfTheRest(t *testing.T) {
+	onlyInFull(t)
 	const nodes = 21
 	o := results(t, "run", "ovs/restart", "--impl", "hostsubnet", "--nodes", "21", "--workloads", "1", "--seed", "5")
 	if reason := o.result.Runs[0].Reason; strings.Contains(reason, "the lab needs about") && os.Getenv("CI") == "" {

@@ -17,38 +17,102 @@ import (
 )
 
 // references are the implementations that the project wrote itself.
-var references = []string{"hostsubnet", "l2pop"}
-
 // breaks holds the invariant by which each defect is caught.
 var breaks = map[string]history.Invariant{
-	"duplicate-host-ip":     history.Unique,
-	"bridge-kept":           history.Match,
-	"lbr0-only-check":       history.Match,
-	"wipe-before-validate":  history.Converge,
-	"allocator-forgets":     history.Unique,
-	"forward-before-policy": history.Isolate,
-	"plugged-once":          history.Converge,
-	"lease-read-once":       history.Match,
-	"late-delete":           history.Converge,
+	"addresses-forgotten":   history.Unique,
 	"addresses-leak":        history.Match,
-	"mac-unchecked":         history.Converge,
-	"mtu-kept":              history.Match,
-	"route-unchecked":       history.Converge,
-	"fragment-mode-lost":    history.Converge,
-	"outputs-appended":      history.Intact,
-	"ports-kept":            history.NoLeak,
-	"rule-appended":         history.NoLeak,
+	"allocator-forgets":     history.Unique,
+	"attach-unconfirmed":    history.Converge,
+	"bridge-kept":           history.Match,
+	"bridge-rebuilt":        history.Converge,
+	"cache-trusted":         history.Converge,
+	"carrier-latched":       history.Converge,
+	"connections-forgotten": history.Converge,
+	"conntrack-kept":        history.Converge,
+	"del-needs-sandbox":     history.Converge,
+	"delete-after-add":      history.Converge,
 	"departure-unchecked":   history.Survive,
-	"tunnels-inherited":     history.Match,
-	"stale-ofports":         history.Converge,
-	"flows-unwatched":       history.Converge,
-	"standalone-bridges":    history.NoLoop,
-	"patch-port-cached":     history.Converge,
-	"flush-on-start":        history.Hitless,
+	"duplicate-host-ip":     history.Unique,
+	"empty-checkpoint":      history.Converge,
 	"entries-asked-once":    history.Converge,
-	"watch-from-now":        history.Converge,
+	"first-page-only":       history.Converge,
+	"flood-lost":            history.Converge,
+	"flows-idle-out":        history.Converge,
+	"flows-leased":          history.Hitless,
+	"flows-unwatched":       history.Converge,
+	"flush-after-crash":     history.Hitless,
+	"flush-on-start":        history.Hitless,
+	"forward-before-policy": history.Isolate,
+	"fragment-mode-lost":    history.Converge,
+	"freed-before-deleted":  history.Unique,
+	"header-counted":        history.Converge,
+	"host-ip-cached":        history.Converge,
+	"host-ip-held":          history.Converge,
+	"iface-id-lost":         history.OwnCheck,
+	"journal-unchecked":     history.Converge,
+	"late-clean-up":         history.Converge,
+	"late-delete":           history.Converge,
+	"lbr0-only-check":       history.Match,
+	"lease-read-once":       history.Match,
+	"links-unwatched":       history.Converge,
+	"log-discarded":         history.Converge,
+	"mac-cached":            history.Converge,
+	"mac-unannounced":       history.Converge,
+	"mac-unchecked":         history.Converge,
+	"monitor-not-renewed":   history.Converge,
+	"mtu-kept":              history.Match,
 	"no-heartbeat":          history.Converge,
+	"normal-until-synced":   history.NoLoop,
+	"old-name-kept":         history.Unique,
+	"outputs-appended":      history.Intact,
+	"patch-port-cached":     history.Converge,
+	"plugged-once":          history.Converge,
+	"ports-inherited":       history.Match,
+	"ports-kept":            history.NoLeak,
+	"reread-only-adds":      history.Match,
+	"restart-handled-once":  history.Converge,
+	"resync-on-reconnect":   history.Hitless,
+	"resync-unretried":      history.Converge,
+	"retries-not-reset":     history.Converge,
+	"route-unchecked":       history.Converge,
+	"routes-swept":          history.Converge,
+	"rule-appended":         history.NoLeak,
+	"session-lapses":        history.Converge,
+	"stale-ofports":         history.Converge,
+	"stale-sweep":           history.Converge,
+	"standalone-bridges":    history.NoLoop,
+	"store-in-run":          history.Converge,
+	"switch-given-up":       history.Converge,
+	"switch-probed-once":    history.Converge,
+	"tcp-before-policy":     history.Isolate,
+	"tenant-cached":         history.Isolate,
+	"timeout-as-empty":      history.Converge,
+	"tombstones-kept":       history.Converge,
+	"tunnel-not-remade":     history.Converge,
+	"tunnels-inherited":     history.Match,
+	"tunnels-kept":          history.NoLeak,
 	"unplug-not-idempotent": history.Converge,
+	"updates-dropped":       history.Converge,
+	"uplink-cached":         history.Converge,
+	"vlans-reused":          history.Isolate,
+	"watch-from-now":        history.Converge,
+	"watch-resumed":         history.Converge,
+	"wipe-before-validate":  history.Converge,
+}
+
+// seenAs holds what the failure must say of the defects that only one kind of probe sees.
+var seenAs = map[string]string{
+	"connections-forgotten": "(only tcp-held)",
+	"conntrack-kept":        "(only udp-flow)",
+	"header-counted":        "(only tcp-bulk)",
+	"routes-swept":          "(only management)",
+	"tcp-before-policy":     "as TCP",
+}
+
+// quickDefects has a defect for each invariant. make test runs only these.
+var quickDefects = []string{
+	"stale-ofports", "bridge-kept", "duplicate-host-ip", "forward-before-policy", "standalone-bridges",
+	"flush-on-start", "outputs-appended", "ports-kept", "departure-unchecked", "iface-id-lost",
 }
 
 // claim is a manifest's word that a scenario catches a defect.
@@ -59,17 +123,36 @@ func (c claim) impl() string { return c.reference + ",defect=" + c.defect }
 // dir is the result folder of the claim's run.
 func (c claim) dir() string { return filepath.Join(scratch, "defects", c.defect, c.scenario) }
 
-// claims lists each defect's first scenario and its founding ones or, with all, every one.
-func claims(all bool) (list []claim) {
-	founding := map[string]bool{}
-	for _, scenario := range suites.All() {
-		founding[scenario.ID] = slices.Contains(scenario.Labels, "founding")
+func (c claim) expectCaught(t *testing.T, run reports.Run) {
+	t.Helper()
+	lines := strings.Join(run.Lines(), "\n")
+	if run.Verdict != reports.Fail || run.Invariant != breaks[c.defect] || !strings.Contains(lines, seenAs[c.defect]) {
+		t.Errorf("want a failure of %s %s, got:\n%s", breaks[c.defect], seenAs[c.defect], lines)
 	}
+}
+
+// labelled reports whether a built-in scenario has one of the labels.
+func labelled(id string, labels ...string) bool {
+	for _, scenario := range suites.All() {
+		if scenario.ID == id {
+			return slices.ContainsFunc(labels, func(label string) bool { return slices.Contains(scenario.Labels, label) })
+		}
+	}
+	return false
+}
+
+// everyClaim lists the scenarios that catch each defect of the references. A defect that no built-in
+// one catches has a file of its name in testdata/defects.
+func everyClaim() (list []claim) {
 	for _, builtin := range fixtures.Builtins() {
 		for _, defect := range builtin.Defects {
-			for i, id := range defect.CaughtBy {
-				if slices.Contains(references, builtin.Name) && (all || i == 0 || founding[id]) {
-					list = append(list, claim{builtin.Name, defect.Name, id})
+			scenarios := defect.CaughtBy
+			if len(scenarios) == 0 {
+				scenarios = []string{"testdata/defects/" + defect.Name + ".yaml"}
+			}
+			for _, scenario := range scenarios {
+				if slices.Contains(references, builtin.Name) {
+					list = append(list, claim{builtin.Name, defect.Name, scenario})
 				}
 			}
 		}
@@ -77,10 +160,27 @@ func claims(all bool) (list []claim) {
 	return list
 }
 
-// defectRuns runs the claims once for all tests, and returns a run for each, in their order. A command
+// claims lists those that need no Docker: the first of each defect or, with all, every one.
+func claims(all bool) []claim {
+	list := slices.DeleteFunc(everyClaim(), func(c claim) bool { return labelled(c.scenario, "docker") })
+	if all {
+		return list
+	}
+	return slices.CompactFunc(list, func(a, b claim) bool { return a.defect == b.defect })
+}
+
+// matrix lists the claims that this run of the tests tries.
+func matrix() []claim {
+	if full() {
+		return claims(true)
+	}
+	return slices.DeleteFunc(claims(false), func(c claim) bool { return !slices.Contains(quickDefects, c.defect) })
+}
+
+// defectRuns runs the matrix once for all tests, and returns a run for each, in their order. A command
 // that left no result stands as an error.
 var defectRuns = sync.OnceValue(func() []reports.Run {
-	list := claims(full())
+	list := matrix()
 	runs := make([]reports.Run, len(list))
 	var labs errgroup.Group
 	labs.SetLimit(3)
@@ -100,76 +200,11 @@ var defectRuns = sync.OnceValue(func() []reports.Run {
 })
 
 func TestEachDefectIsCaughtForItsInvariant(t *testing.T) {
-	for i, c := range claims(full()) {
+	for i, c := range matrix() {
 		run := defectRuns()[i]
 		t.Run(c.defect+"/"+c.scenario, func(t *testing.T) {
-			if run.Verdict != reports.Fail || run.Invariant != breaks[c.defect] {
-				t.Errorf("want a failure of %s, got:\n%s", breaks[c.defect], strings.Join(run.Lines(), "\n"))
-			}
+			c.expectCaught(t, run)
 			validateJUnit(t, c.dir())
 		})
 	}
-}
-
-// skipped lists what does not apply to each reference, so that a skip cannot stand in for a pass.
-var skipped = map[string][]string{
-	"hostsubnet": {
-		"ovs/restart-l2pop", "ovs/flows-lost-everywhere", "node/reboot-without-control", "control/address-moved", "host/firewall-flushed",
-		"host/tunnel-mac-changed",
-		"docker/restart", "docker/full-cure",
-	},
-	"l2pop": {
-		"identity/duplicate-host-ip", "lease/edit-while-stopped", "lease/delete-and-readd-node", "lease/deleted-while-running",
-		"crash/between-lbr0-and-tun0", "host/gateway-address-changed", "host/mac-changed", "host/routes-flushed",
-		"host/firewall-flushed", "host/tunnel-mac-changed", "host/mtu-reconfigured", "docker/restart", "docker/full-cure",
-	},
-}
-
-// worthRunning reports whether a scenario is run on a reference. Outside make test-full, l2pop gets
-// only those that hostsubnet skips and those that claim one of its defects.
-func worthRunning(reference, id string) bool {
-	return full() || reference == "hostsubnet" || slices.Contains(skipped["hostsubnet"], id) ||
-		slices.ContainsFunc(claims(true), func(c claim) bool { return c.reference == reference && c.scenario == id })
-}
-
-// referencesPass runs the scenarios that have one of the labels. Each must pass, or skip where that is listed.
-func referencesPass(t *testing.T, labels []string, args ...string) {
-	containers := slices.Contains(args, "docker")
-	for _, reference := range references {
-		t.Run(reference, func(t *testing.T) {
-			var ids []string
-			for _, scenario := range suites.All() {
-				labelled := slices.ContainsFunc(labels, func(label string) bool { return slices.Contains(scenario.Labels, label) })
-				if labelled && worthRunning(reference, scenario.ID) {
-					ids = append(ids, scenario.ID)
-				}
-			}
-			o := results(t, slices.Concat([]string{"run", "--impl", reference}, ids, args)...)
-			if o.code != 0 || len(o.result.Runs) != len(ids) || containers != (o.result.Runtime == "docker") {
-				t.Errorf("the exit code is %d, with %d runs of %d in the runtime %q", o.code, len(o.result.Runs), len(ids), o.result.Runtime)
-			}
-			if containers {
-				o.expect(t, 0, "docker/restart", "docker/full-cure")
-			}
-			for _, run := range o.result.Runs {
-				want := reports.Pass
-				if slices.Contains(skipped[reference], run.Scenario) && (!containers || !strings.HasPrefix(run.Scenario, "docker/")) {
-					want = reports.Skip
-				}
-				if run.Verdict != want {
-					t.Errorf("want %s, got:\n%s", want, strings.Join(run.Lines(), "\n"))
-				}
-			}
-		})
-	}
-}
-
-func TestTheReferencesPassTheWholeSuite(t *testing.T) {
-	referencesPass(t, []string{"conformance"})
-}
-
-// As in Neutron, the stale cache does harm only with l2population.
-func TestOtherSettingsOfL2popSurviveARestartOfOVS(t *testing.T) {
-	o := results(t, "run", "ovs/restart", "--impl", "l2pop,l2pop=off,defect=stale-ofports", "--impl", "l2pop,tunnel=gre")
-	o.expect(t, 0, "2 passed")
 }

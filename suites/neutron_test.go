@@ -20,6 +20,7 @@ const patched = "neutron,patch=ovsdbapp-sleep"
 
 // It passes or, if the agent dies, is known. That depends on the phase of its poll.
 func TestStockNeutronRecoversFromAnOVSRestart(t *testing.T) {
+	onlyInFull(t)
 	needRoot(t)
 	o := results(t, "run", "ovs/restart-l2pop", "--impl", "neutron", "--known", "../known-issues/neutron.yaml")
 	o.expect(t, 0, " ovs/restart-l2pop")

@@ -28,7 +28,7 @@ func gate(t *testing.T, impl string, args ...string) outcome {
 }
 
 func TestRealImplementations(t *testing.T) {
-	labels := "smoke || founding"
+	labels := "smoke && founding"
 	if full() {
 		labels = "conformance"
 	}

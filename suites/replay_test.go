@@ -59,7 +59,7 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 			expectReplay(t, dir, run)
 		})
 	}
-	o := results(t, "run")
+	o := results(t, "run", "--label-filter", "!slow")
 	o.expect(t, 0)
 	for _, run := range o.result.Runs {
 		if run.Verdict != reports.Skip {
@@ -67,7 +67,9 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 		}
 	}
 	for i, c := range claims(true) {
-		replay(c.dir(), defectRuns()[i])
+		if !labelled(c.scenario, "slow") {
+			replay(c.dir(), defectRuns()[i])
+		}
 	}
 }
 

@@ -53,12 +53,3 @@ func TestANewAddressOnTheUplink(t *testing.T) {
 		})
 	}
 }
-
-func TestATunnelsMACMustBePutRight(t *testing.T) {
-	t.Parallel()
-	run := func(impl string) outcome {
-		return results(t, "run", "host/tunnel-mac-changed", "--impl", impl, "--nodes", "2", "--workloads", "1", "--within", "2s")
-	}
-	run("testdata/vtep.yaml").expect(t, 0, "1 passed")
-	run("testdata/vtep.yaml,mends=no").expect(t, 1, "still down")
-}

@@ -3,7 +3,6 @@ package suites_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -46,12 +45,10 @@ func TestVerifyTellsAFixFromItsBug(t *testing.T) {
 
 func TestVerifyConfirmsTheFixOfEachDefect(t *testing.T) {
 	onlyInFull(t)
-	var seen []string
 	for _, c := range claims(false) {
-		if slices.Contains(seen, c.impl()) {
+		if labelled(c.scenario, "slow") {
 			continue
 		}
-		seen = append(seen, c.impl())
 		t.Run(c.defect, func(t *testing.T) {
 			results(t, "verify", c.scenario, "--broken", c.impl(), "--fixed", c.reference, "--expect", string(breaks[c.defect])).expect(t, 0, "VERIFIED")
 		})
