@@ -41,8 +41,8 @@ func TestEachScenarioSaysWhatItChecksAndWhy(t *testing.T) {
 	}
 }
 
-// notShown lists the scenarios and families for which no built-in has a defect yet.
-var notShown = []string{"host/firewall-flushed", "gateway", "nat", "service", "policy", "ipv6", "dhcp"}
+// notShown lists the families for which no built-in has a defect yet.
+var notShown = []string{"gateway", "nat", "service", "policy", "ipv6", "dhcp"}
 
 func TestEveryScenarioIsShownToFail(t *testing.T) {
 	var shown []string
@@ -52,7 +52,7 @@ func TestEveryScenarioIsShownToFail(t *testing.T) {
 		}
 	}
 	for _, s := range suites.All() {
-		if !slices.Contains(shown, s.ID) && !slices.Contains(notShown, s.ID) && !labelled(s.ID, notShown...) {
+		if !slices.Contains(shown, s.ID) && !labelled(s.ID, notShown...) {
 			t.Errorf("%s is in the caught-by of no built-in's defect", s.ID)
 		}
 	}
