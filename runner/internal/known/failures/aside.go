@@ -37,12 +37,37 @@ func setAside(h *history.History, f judge.Finding) {
 		o := outageOf(h, f, step)
 		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: o.paths, From: o.from, Until: o.to + 1, Firm: true})
 	default:
-		leaveOut(h, f)
+		if !narrow(h, f) {
+			leaveOut(h, f)
+		}
 		forgetGivenUp(h, f)
 		step := stepOf(h, f)
 		since := windowOf(h, step.Index, f.Step).since
 		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: slices.Sorted(slices.Values(f.Broken)), From: since, Until: forEver, Firm: true})
 	}
+}
+
+// narrow takes the pairs that did not converge out of their check, and reports whether there were any. The
+// check may have more to say: of paths with a later deadline, of held connections, or of the services.
+func narrow(h *history.History, f judge.Finding) bool {
+	at := slices.IndexFunc(h.Checks, func(c history.Check) bool { return c.Step == f.Step && c.Invariant == history.Converge })
+	if at < 0 || f.Invariant != history.Converge || len(f.Broken) == 0 {
+		return false
+	}
+	ends := func(p history.Path) [2]int { return [2]int{min(p.From, p.To), max(p.From, p.To)} }
+	pairs := map[[2]int]bool{}
+	for _, index := range f.Broken {
+		pairs[ends(h.Paths[index])] = true
+	}
+	ignored := slices.Clone(h.Checks[at].Ignored)
+	for index, p := range h.Paths {
+		if pairs[ends(p)] {
+			ignored = append(ignored, index)
+		}
+	}
+	slices.Sort(ignored)
+	h.Checks[at].Ignored = slices.Compact(ignored)
+	return true
 }
 
 // leaveOut reports whether the finding is that of a check, which then no longer counts.

@@ -105,6 +105,16 @@ func TestWhatHidesBehindTheFirstFailureIsFound(t *testing.T) {
 			down(h, intoTarget, 2*second, end)
 			down(h, bystander, 3*second, end)
 		}, "converge at start to others to target"},
+		"paths with a later deadline": {func(h *history.History) {
+			h.Checks[1].Earlier = []history.Deadline{{Paths: []int{intoTarget}, Clock: 2 * second, Cause: "stop it", Bound: 5 * second}}
+			h.Excuses = append(h.Excuses, history.Excuse{Step: 2, Paths: []int{bystander}, From: 4 * second})
+			down(h, intoTarget, 2*second, end)
+			down(h, bystander, 4*second, end)
+		}, "converge at stop to target, converge at start to others"},
+		"a service that never gets ready": {func(h *history.History) {
+			down(h, intoTarget, 2*second, end)
+			h.Services = []history.ServiceEvent{{At: 4 * second, Host: "node-2", Service: "agent", What: history.Started}}
+		}, "converge at start to target, converge at start"},
 		"a gap on a bystander": {func(h *history.History) {
 			down(h, intoTarget, 2*second, end)
 			down(h, bystander, 2500*time.Millisecond, 3*second)
