@@ -35,6 +35,8 @@ type About struct {
 	Bound string
 	// Reach is what it may disturb.
 	Reach model.Reach
+	// Unfilters is set if it takes away the rules that filter and translate.
+	Unfilters bool
 	// Fault, if set, is what stays active on each of its hosts.
 	Fault *model.Fault
 
@@ -48,7 +50,7 @@ func Describe(step Step) About { return step.about() }
 
 // Disturbance is the step's, on some hosts.
 func (a About) Disturbance(hosts []string) model.Disturbance {
-	return model.Disturbance{Bound: a.Bound, Reach: a.Reach, Hosts: hosts}
+	return model.Disturbance{Bound: a.Bound, Reach: a.Reach, Hosts: hosts, Unfilters: a.Unfilters}
 }
 
 // change describes a step that aims at hosts, and may disturb only the paths that it adds or removes.
@@ -56,6 +58,13 @@ func (a About) Disturbance(hosts []string) model.Disturbance {
 func change(on selector.Hosts, bound, text string, needs ...fixtures.Need) About {
 	if slices.ContainsFunc(selector.Terms(on), func(t selector.Term) bool { return t.Group == string(selector.Control) }) {
 		needs = append(needs, fixtures.Need("group:"+selector.Control))
+	}
+	for _, term := range selector.Terms(on) {
+		if term.Word == selector.StandbyGateway {
+			needs = append(needs, "standby")
+		} else if term.Word.IsGateways() {
+			needs = append(needs, "offer:gateways")
+		}
 	}
 	return About{Text: text, On: on, Aimed: true, Bound: bound, Needs: needs}
 }
