@@ -24,6 +24,26 @@ var coverage = []struct {
 	{"state", "agreement with the control plane"},
 }
 
+// uncovered lists what no scenario can test on an implementation. Its offers are those that fixtures knows.
+func uncovered(impl *fixtures.Implementation) (lines []string) {
+	for _, part := range coverage {
+		if add := impl.Lacks(part.need); add != "" {
+			lines = append(lines, part.what+": the manifest lacks "+add)
+		}
+	}
+	var lacking []string
+	for _, need := range fixtures.OfferNeeds() {
+		key := strings.TrimPrefix(need, "offer:")
+		if whole, _, _ := strings.Cut(key, "."); !impl.Offers(key) && !slices.Contains(lacking, whole) {
+			lacking = append(lacking, key)
+		}
+	}
+	if lacking != nil {
+		lines = append(lines, "offers: the manifest lacks "+strings.Join(lacking, ", "))
+	}
+	return lines
+}
+
 // identify describes implementations for a result, each once.
 func identify(impls []*fixtures.Implementation) (all []reports.Implementation, err error) {
 	for _, impl := range impls {
@@ -34,14 +54,9 @@ func identify(impls []*fixtures.Implementation) (all []reports.Implementation, e
 		if err != nil {
 			return nil, err
 		}
-		tested := reports.Implementation{Name: impl.String(), Digest: identity.Digest, Notes: identity.Notes}
+		tested := reports.Implementation{Name: impl.String(), Digest: identity.Digest, Notes: identity.Notes, Uncovered: uncovered(impl)}
 		for _, component := range identity.Components {
 			tested.Components = append(tested.Components, reports.Component(component))
-		}
-		for _, part := range coverage {
-			if add := impl.Lacks(part.need); add != "" {
-				tested.Uncovered = append(tested.Uncovered, part.what+": the manifest lacks "+add)
-			}
 		}
 		all = append(all, tested)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 )
@@ -54,6 +55,25 @@ func TestWhatAManifestLacksIsListed(t *testing.T) {
 	tested, err := identify(impls)
 	if got := strings.Join(tested[0].Uncovered, "\n"); err != nil || !strings.Contains(got, "a node and a workload") || !strings.Contains(got, "tenants") || strings.Contains(got, "two nodes") {
 		t.Errorf("got %q and %v", got, err)
+	}
+}
+
+func TestEachOfferThatAManifestLacksIsListed(t *testing.T) {
+	impls, err := loadAll([]string{"l2pop", "cni"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := func(impl int) []string {
+		lines := uncovered(impls[impl])
+		return strings.Split(strings.TrimPrefix(lines[len(lines)-1], "offers: the manifest lacks "), ", ")
+	}
+	for _, need := range fixtures.OfferNeeds() {
+		if key := strings.TrimPrefix(need, "offer:"); slices.Contains(listed(0), key) == strings.Contains(key, ".") {
+			t.Errorf("for %s, a manifest with no offers lists %q", key, listed(0))
+		}
+	}
+	if got := listed(1); slices.Contains(got, "way-out") || !slices.Contains(got, "way-out.set-mtu") || !slices.Contains(got, "services") {
+		t.Errorf("one with a way out lists %q", got)
 	}
 }
 
