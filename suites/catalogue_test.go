@@ -41,8 +41,8 @@ func TestEachScenarioSaysWhatItChecksAndWhy(t *testing.T) {
 	}
 }
 
-// notShown lists the families for which no built-in has a defect yet.
-var notShown = []string{"gateway", "nat", "service", "policy", "ipv6", "dhcp"}
+// notShown lists the families for which no built-in has a defect yet, and what stock ovn-ha fails by itself.
+var notShown = []string{"gateway/uplink-lost", "ipv6", "dhcp"}
 
 func TestEveryScenarioIsShownToFail(t *testing.T) {
 	var shown []string

@@ -26,8 +26,18 @@ func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 	onlyInFull(t)
 	says := map[string]string{
-		"bfd-off":       "the gateway gateway-1",
-		"nat-collected": "without SNAT",
+		"bfd-off":             "the gateway gateway-1",
+		"gateway-deregisters": "hitless",
+		"claims-on-start":     "hitless",
+		"no-need-to-frag":     "(only tcp-bulk)",
+		"secure-uplink":       "the gateway gateway-1 sends nothing",
+		"nat-kept":            "172.24.200.1",
+		"nat-collected":       "without SNAT",
+		"no-ct-flush":         "the service first",
+		"vip-kept":            "it has the old rule",
+		"no-probe":            `after "heal"`,
+		"normal-at-start":     "which must not get it",
+		"rules-written-once":  "without SNAT",
 	}
 	for _, builtin := range fixtures.Builtins() {
 		if builtin.Name != "ovn-ha" && builtin.Name != "cni" {

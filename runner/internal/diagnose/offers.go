@@ -9,6 +9,9 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 )
 
+// recent is how long before the end of a check a probe that went astray explains the paths that are down beside it.
+const recent = 2 * time.Second
+
 // offers explains the broken paths of offers. A trace cannot follow those through connection tracking.
 func offers(f *failure) (list []cause) {
 	var external []history.Path
@@ -45,6 +48,12 @@ func outside(f *failure, broken []history.Path) []cause {
 		return []cause{newCause(direct, "path MTU", "", "",
 			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
 	case over:
+		for _, g := range f.examination.Gateways {
+			if f.hit(g.Host) {
+				return []cause{newCause(plain, "the gateway's gap", g.Host, "",
+					"only the paths through the gateways had the gap: look at when %s gave up, or took, their traffic", g.Host)}
+			}
+		}
 		return nil
 	case first.Offer() != history.WayOut && only(history.UDP, history.ICMP, history.FullMTU):
 		return []cause{newCause(direct, "stale connections", host, "",
@@ -57,8 +66,6 @@ func outside(f *failure, broken []history.Path) []cause {
 
 // lastOfferFlaw is the latest wrong arrival on a path of an offer that bears on the failure, or nil.
 func lastOfferFlaw(f *failure) *history.Flaw {
-	// What still goes astray when a check ends explains the paths that are down beside it.
-	const recent = time.Second
 	aboutFlaws := f.finding.Invariant == history.Intact || f.finding.Invariant == history.Isolate
 	var last *history.Flaw
 	for i, flaw := range f.Flaws {
@@ -95,8 +102,9 @@ func misdirected(f *failure, flaw history.Flaw) []cause {
 		host, what = busiest(f, sender.Node), "gives the packets of "+sender.Name+" the source "+flaw.Source
 	}
 	// Each new connection is looked up afresh, and a steady flow only once.
-	if slices.ContainsFunc(f.finding.Broken, func(index int) bool {
-		return f.Paths[index].Kind == history.NewTCP || f.Paths[index].Kind == history.DeniedTCP
+	if slices.ContainsFunc(f.Flaws, func(other history.Flaw) bool {
+		kind := f.Paths[other.Path].Kind
+		return (kind == history.NewTCP || kind == history.DeniedTCP) && other.Damage == flaw.Damage && other.At > flaw.At-recent
 	}) {
 		return []cause{newCause(direct, "stale rule", host, "", "%s still %s, for new connections too: it has the old rule", host, what)}
 	}
@@ -114,12 +122,16 @@ func busiest(f *failure, otherwise string) string {
 	return best.Host
 }
 
+// hit reports whether a step that the check judges has acted on a host.
+func (f *failure) hit(host string) bool {
+	return slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted >= f.check.Since && slices.Contains(s.Hosts, host) })
+}
+
 // gateways names the one on which the paths to the outside still depend.
 func gateways(f *failure) (list []cause) {
 	var faulted, others []string
 	for _, g := range f.examination.Gateways {
-		hit := slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted >= f.check.Since && slices.Contains(s.Hosts, g.Host) })
-		if hit || g.Off {
+		if f.hit(g.Host) || g.Off {
 			faulted = append(faulted, g.Host)
 		} else if g.Sent < history.Carrying {
 			others = append(others, g.Host)

@@ -71,7 +71,8 @@ func (s *schedule) add(t *path) {
 		return
 	}
 	s.rotation, s.urgent = append(s.rotation, t), append(s.urgent, t)
-	if t.Kind == history.Broadcast || t.Kind.Forbidden() && t.Route != nil { // a short lapse must show
+	// A rule's short lapse must show, and so must one stale flow to a service among those of all source ports.
+	if t.Kind == history.Broadcast || t.Kind.Forbidden() && t.Route != nil || t.Kind == history.UDP && t.Offer() == history.Service {
 		s.steady = append(s.steady, t)
 	}
 }

@@ -91,6 +91,11 @@ func (o *Offers) update() error {
 	for _, r := range due {
 		keys[r.key()] = true
 	}
+	// A path that takes another's place has flows under way, which the change may strand. As the newest, it is watched.
+	existed := func(r route) bool {
+		return slices.ContainsFunc(o.open, func(old route) bool { return old.from == r.from && old.To == r.To })
+	}
+	due = append(slices.DeleteFunc(slices.Clone(due), existed), slices.DeleteFunc(due, func(r route) bool { return !existed(r) })...)
 	var stale []int
 	o.open = slices.DeleteFunc(o.open, func(r route) bool {
 		if isOpen[r.key()] = true; !keys[r.key()] {
