@@ -1,45 +1,52 @@
 # For Debian 12's OVN 23.03.1 and Open vSwitch 3.1.0. docs/findings.md has the causes.
 format: 1
 issues:
-  - &tunnel-replaced
-    scenario: control/node-replaced
+  - scenario: [control/node-replaced, explore/*pause-agent+replace-node*]
     impl: ovn
     invariant: converge
+    step: heal
+    paths: {between: [faulted, new], classes: [cross]}
     matches: still down
+    log: {service: ovs-vswitchd, line: attempting to add tunnel port with same config as port}
+    versions: {ovs: 3.1.0}
+    intermittent: true
     reason: Open vSwitch 3.1.0 cannot replace a tunnel port by one of another name to the same peer in one transaction.
     report: https://github.com/openvswitch/ovs/commit/9d0a40120f9f71ed9ddf32d37d1b03b0fd7f4703
-  - &deregisters
-    scenario: agent/restart-hitless
+
+  - scenario: [agent/restart-hitless, agent/restart-without-control, explore/*restart-agent*]
     impl: ovn,stop=unit
     invariant: hitless
+    step: [stop, restart]
+    paths: {touching: faulted, classes: [cross, service]}
+    matches: during "(stop|restart) agent on
+    # The gap lasts until the new ovn-controller has reached the database, which it tries every 8s at the least.
+    ceiling: 15s
     reason: Debian's unit stops ovn-controller without --restart, so it removes its chassis and its tunnels.
-  - &flows-deleted
-    scenario: ovs/flows-deleted
+
+  - scenario: [ovs/flows-deleted, explore/*delete-flows*]
     impl: ovn
     invariant: converge
+    step: delete-flows
+    paths: {touching: faulted}
     matches: still down
+    cause: "br-int table 0: the bridge has no flows at all"
     reason: ovn-controller trusts its own record of the flows for as long as its OpenFlow connection lasts.
-  - &database-lost
-    scenario: ovs/database-lost
+
+  - scenario: [ovs/database-lost, explore/*lose-database*]
     impl: ovn
     invariant: converge
+    step: lose-database
+    paths: {touching: faulted}
     matches: still down
+    log: {service: ovn-controller, line: Need to specify an encap type and ip}
     reason: The OVS database holds ovn-controller's settings and the workloads' ports, and no part of OVN writes them.
 
-  - {<<: *tunnel-replaced, scenario: explore/*pause-agent+replace-node*, matches: still down .* "heal"}
-  - {<<: *deregisters, scenario: explore/*restart-agent*, matches: during "restart agent}
-  - {<<: *flows-deleted, scenario: explore/*delete-flows*, matches: still down .* "delete the flows}
-  - {<<: *database-lost, scenario: explore/*lose-database*, matches: still down .* "lose the OVS database}
-
-  - {scenario: ovs/restart-l2pop, impl: ovn, skip: true, reason: OVN has no l2population.}
-  - {scenario: agent/restart-with-bad-config, impl: ovn, skip: true, reason: ovn-controller has no configuration file.}
-  - {scenario: lease/*, impl: ovn, skip: true, reason: OVN leases no subnets.}
-  - {scenario: crash/between-lbr0-and-tun0, impl: ovn, skip: true, reason: OVN leases no subnets.}
-  - {scenario: host/gateway-address-changed, impl: ovn, skip: true, reason: No link of a host is a gateway.}
-  - {scenario: host/mac-changed, impl: ovn, skip: true, reason: No link of a host is a gateway.}
-  - {scenario: host/tunnel-mac-changed, impl: ovn, skip: true, reason: Its tunnels are ports of OVS.}
-  - {scenario: host/routes-flushed, impl: ovn, skip: true, reason: OVN uses no routes of the host.}
-  - {scenario: host/firewall-flushed, impl: ovn, skip: true, reason: OVN uses no firewall rules of the host.}
-  - {scenario: host/mtu-reconfigured, impl: ovn, skip: true, reason: OVN sets no MTU.}
-  - {scenario: control/address-moved, impl: "ovn,topology=routed", skip: true, reason: An address belongs to its node's subnet.}
-  - {impl: ovn, skip: true, lacks: ["offer:gateways", "offer:public-addresses", "offer:way-out*", standby, "owns:*"], reason: Only ovn-ha has gateways.}
+  - impl: ovn
+    skip: true
+    lacks: "*"
+    except: [
+      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, group:control, role:agent, role:controller, role:store,
+      path:local, path:cross, feature:broadcast, operation:register-node, operation:compact-store, offer:services, offer:policy, offer:anti-spoofing,
+    ]
+    reason: It is no part of this deployment of OVN.
+  - {impl: "ovn,topology=routed", skip: true, lacks: mobile-ip, reason: An address belongs to its node's subnet.}

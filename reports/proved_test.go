@@ -16,6 +16,7 @@ func TestTheChecklistShowsWhatWasProvedAndWhatWasNot(t *testing.T) {
 	hitless := sampleRun("f", "agent/hitless", "l2pop", reports.Pass)
 	hitless.Times = reports.Times{BoundMS: 100, OutageMS: 390}
 	hitless.Checks = append(hitless.Checks, reports.Check{Invariant: history.Hitless, Times: reports.Times{BoundMS: 100, OutageMS: 80}})
+	contains(t, hitless.Lines()[0], "a gap of 0.08s (bound 0.1s), outage 0.39s")
 	header := sampleHeader(append(runs, hitless)...)
 	header.Implementations[0].Uncovered = []string{"broadcasts: the manifest lacks them"}
 	store(t, dir, header)

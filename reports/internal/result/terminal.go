@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/reports/internal/plain"
 )
 
@@ -171,6 +172,8 @@ func Timing(r *Run) string {
 	text := "converged in " + plain.Seconds(r.ConvergedMS)
 	if r.ConvergedMS == 0 && r.OutageMS == 0 {
 		text = "no outage seen"
+	} else if m, _ := MarginOf(r); m.Invariant == history.Hitless { // the bound is that of a gap
+		text = "a gap of " + plain.Seconds(m.MeasuredMS)
 	}
 	if r.BoundMS > 0 {
 		text += " (bound " + plain.Seconds(r.BoundMS) + ")"

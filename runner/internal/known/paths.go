@@ -1,6 +1,7 @@
 package known
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func (p *paths) has(b reports.BrokenPaths, kind history.Kind) bool {
 		(len(p.Classes) == 0 || slices.Contains(p.Classes, b.Class))
 }
 
-func describeEnd(words []string) string { return strings.Join(words, "+") }
+func describeEnd(words []string) string { return cmp.Or(strings.Join(words, "+"), "no node") }
 
 // String writes it as a file would.
 func (p *paths) String() string {
