@@ -33,6 +33,8 @@ const (
 	// Bulk is a TCP transfer of many segments, and Fragmented a datagram that its sender must split.
 	Bulk       Kind = "tcp-bulk"
 	Fragmented Kind = "udp-fragmented"
+	// Flooded goes to the sender's whole subnet, and is delivered when the path's receiver gets it.
+	Flooded Kind = "udp-broadcast"
 	// Underlay and Management are an echo between two nodes' own addresses on those networks.
 	Underlay   Kind = "underlay"
 	Management Kind = "management"
@@ -56,7 +58,7 @@ func (k Kind) Large() bool { return k == FullMTU || k == Bulk || k == Fragmented
 
 // OnDemand reports whether a kind is probed only when a check of converge asks, once all else works.
 // Such a path has no gaps to measure, and is never seen down.
-func (k Kind) OnDemand() bool { return k == Bulk || k == Fragmented || k.OfNodes() }
+func (k Kind) OnDemand() bool { return k == Bulk || k == Fragmented || k == Flooded || k.OfNodes() }
 
 // OfNodes reports whether a kind is about the nodes' own networks, and not the workloads'.
 func (k Kind) OfNodes() bool { return k == Underlay || k == Management }

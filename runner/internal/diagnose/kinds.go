@@ -24,6 +24,9 @@ func onlyKind(f *failure) []cause {
 	case all(func(kind history.Kind) bool { return kind == history.Fragmented }):
 		return []cause{newCause(direct, "fragments are lost", "", "",
 			"whole datagrams arrive and fragments do not: a rule that matches on ports, or tracks connections, may not see theirs")}
+	case all(func(kind history.Kind) bool { return kind == history.Flooded }):
+		return []cause{newCause(direct, "broadcasts are lost", "", "",
+			"unicasts arrive and broadcasts do not: a port or a tunnel is missing from where the tenant's broadcasts are flooded")}
 	}
 	return nil
 }

@@ -120,6 +120,8 @@ func declarable(h *history.History, f Finding) []string {
 		feature = "shared-segment"
 	case f.Invariant == history.Converge && all(func(path int) bool { return h.Paths[path].Kind == history.Fragmented }):
 		feature = "no-fragments"
+	case f.Invariant == history.Converge && all(func(path int) bool { return h.Paths[path].Kind == history.Flooded }):
+		return []string{"if the network is meant to be so, take broadcast from the manifest's features"}
 	default:
 		return nil
 	}

@@ -107,7 +107,9 @@ func (m *Model) ExpectDown(c *history.Check, named Selection) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// No scenario can name a kind on demand, so it goes down with those that it is made of.
-	parts := map[history.Kind][]history.Kind{history.Bulk: {history.NewTCP, history.FullMTU}, history.Fragmented: {history.UDP, history.FullMTU}}
+	parts := map[history.Kind][]history.Kind{
+		history.Bulk: {history.NewTCP, history.FullMTU}, history.Fragmented: {history.UDP, history.FullMTU}, history.Flooded: {history.UDP},
+	}
 	selected := func(p Path) bool {
 		return named(p) || slices.ContainsFunc(parts[p.Kind], func(kind history.Kind) bool {
 			part := p

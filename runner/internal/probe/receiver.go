@@ -27,6 +27,7 @@ func (rx *receiver) readUDP(e *endpoint, fd int) {
 		case !ok || t == nil || t.Closed != 0:
 		case t.Kind == history.Broadcast:
 			rx.hearBroadcast(e, t, sent, r.number)
+		case t.Kind == history.Flooded && e != t.to && (e.Tenant == 0 || e.Tenant == t.from.Tenant || rx.allowed.SharedSegment):
 		case e.Tenant != 0 && t.from.Tenant != 0 && e.Tenant != t.from.Tenant:
 			rx.leaks.add(history.Sighting{At: rx.prober.now, Path: t.index, Receiver: e.index})
 		case !t.route.answeredBy(e):

@@ -33,7 +33,7 @@ func (p *Prober) send(t *path) {
 		err = unix.Sendto(t.source(), r.payload(t.size()), 0, sockaddr(t.route.To))
 	case history.Flow:
 		err = unix.Sendto(t.from.flow, r.bytes(), 0, t.to.flowAddress())
-	case history.Broadcast:
+	case history.Broadcast, history.Flooded:
 		err = unix.Sendto(t.from.udp, r.bytes(), 0, t.from.broadcastAddress())
 	case history.Fragmented:
 		err = unix.Sendto(t.from.splitter, r.payload(t.size()), 0, sockaddr(t.route.To))

@@ -29,6 +29,7 @@ func (t *Traffic) Load() {
 			return ends(p, p.from.Name, p.to.Name)
 		})
 	}
+	t.openFloods()
 }
 
 // end is one way in which a path meets a node or a workload.
