@@ -188,6 +188,10 @@ type (
 	DeleteFile = steps.DeleteFile
 	// TruncateFile cuts files short.
 	TruncateFile = steps.TruncateFile
+	// BackUpDisk copies the disk of a host that is off.
+	BackUpDisk = steps.BackUpDisk
+	// RestoreDisk takes a host that is off back to its last BackUpDisk.
+	RestoreDisk = steps.RestoreDisk
 	// FillDisk leaves no room on a host's disk.
 	FillDisk = steps.FillDisk
 	// Command runs a shell script on a host. It must fail if its fault did not land.

@@ -189,4 +189,21 @@ var control = []Scenario{{
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
+}, {
+	ID:        "control/backup-restored",
+	Guarantee: "The nodes follow a control plane that is back from an older backup, though they have heard of later changes.",
+	Report:    "https://github.com/kubernetes/kubernetes/issues/118501",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, PowerOff{On: Control}, BackUpDisk{On: Control}, PowerOn{On: Control})).To(Succeed())
+		// The backup loses nothing but history: what comes after it also goes.
+		Expect(lab.Do(ctx, AddNode{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		Expect(lab.Do(ctx, RemoveNode{On: Newest})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, PowerOff{On: Control}, RestoreDisk{On: Control}, PowerOn{On: Control}, AddNode{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
 }}

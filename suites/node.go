@@ -96,4 +96,17 @@ var nodes = []Scenario{{
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
+}, {
+	ID:        "node/registered-again",
+	Guarantee: "A running node that is removed and registered again is served again, and its bare record harms no other node.",
+	Report:    "https://github.com/openshift/origin/issues/17125",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		// The agent is frozen, so that it cannot register itself first.
+		Expect(lab.Do(ctx, Pause{On: node}, Unregister{On: node}, Operate{On: node, Name: fixtures.RegisterNode})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: 500 * time.Millisecond}, Resume{On: node}, RecreateLost{On: node})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
 }}

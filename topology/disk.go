@@ -24,6 +24,8 @@ type Disk struct {
 	root string
 	// filled is set while a fault keeps the disk full.
 	filled bool
+	// backup is the copy that BackUp has made, or nil.
+	backup *sandbox.Disk
 }
 
 // attach formats the disk at the host's first start.

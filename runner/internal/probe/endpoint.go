@@ -43,6 +43,10 @@ const (
 	room = 1 << 20
 )
 
+// markings are what the source ports put in the type-of-service byte: nothing, each of ECN's two ways to
+// say "capable", and the class of voice. A tunnel copies some of these bits, and a flow may match them by mistake.
+var markings = [...]int{0, 0x02, 0x01, 0xb8}
+
 type endpoint struct {
 	Endpoint
 	index                     int
@@ -119,6 +123,7 @@ func (e *endpoint) openPorts() error {
 	for i := 0; i < sourcePorts && errs[1] == nil; i++ {
 		// Set "don't fragment", and pay no heed to what the path has said of its MTU.
 		e.sources[i], errs[1] = source(unix.IP_PMTUDISC_PROBE)
+		errs[1] = errors.Join(errs[1], unix.SetsockoptInt(e.sources[i], unix.IPPROTO_IP, unix.IP_TOS, markings[i%len(markings)]))
 	}
 	e.flow, errs[2] = socket(unix.SOCK_DGRAM, 0)
 	e.udp, e.listener, errs[0] = listen(Port)

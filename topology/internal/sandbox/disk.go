@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/moby/go-archive"
 	"golang.org/x/sys/unix"
 )
 
@@ -58,6 +59,21 @@ func FormatDisk(name string, size uint64) (Disk, error) {
 	}
 	return Disk{disk, size}, errors.Join(err, symlinks(disk, links), os.Chmod(filepath.Join(disk, "var/tmp"), 0o777|os.ModeSticky))
 }
+
+// Copy makes another disk with the same files. No host may be using this one.
+func (d Disk) Copy() (Disk, error) {
+	dir, err := os.MkdirTemp(filepath.Dir(d.dir), "copy-")
+	if err == nil {
+		err = mountTmpfs(dir, limited("755", d.size))
+	}
+	if err == nil {
+		err = archive.NewDefaultArchiver().CopyWithTar(d.dir, dir)
+	}
+	return Disk{dir, d.size}, err
+}
+
+// Discard gives the disk's memory back.
+func (d Disk) Discard() error { return unix.Unmount(d.dir, unix.MNT_DETACH) }
 
 // pivot makes the disk, on which /proc is mounted already, the root of the calling thread's new mount namespace.
 func (d Disk) pivot() error {
