@@ -72,6 +72,7 @@ var agent = []Scenario{{
 	ID:        "agent/changes-while-down",
 	Guarantee: "An agent that had crashed serves the workloads that came meanwhile, here and elsewhere, and keeps nothing of those that went.",
 	Report:    "https://github.com/antrea-io/antrea/issues/311",
+	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 

@@ -46,6 +46,7 @@ var control = []Scenario{{
 	ID:        "control/silent-drop",
 	Guarantee: "A node whose control connections are dropped without a word notices, and hears of a new node.",
 	Report:    "https://github.com/projectcalico/felix/issues/1537",
+	Labels:    []string{smoke},
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, DropConnections{On: lab.Target()}, AddNode{})).To(Succeed())
@@ -192,7 +193,7 @@ var control = []Scenario{{
 }, {
 	ID:        "control/backup-restored",
 	Guarantee: "The nodes follow a control plane that is back from an older backup, though they have heard of later changes.",
-	Report:    "https://github.com/kubernetes/kubernetes/issues/118501",
+	Report:    "https://github.com/kubernetes/kubernetes/issues/107457",
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, PowerOff{On: Control}, BackUpDisk{On: Control}, PowerOn{On: Control})).To(Succeed())

@@ -91,6 +91,7 @@ var host = []Scenario{{
 	ID:        "host/gateway-link-down",
 	Guarantee: "The routes that go with a gateway link which is set down come back, each time.",
 	Report:    "https://github.com/flannel-io/flannel/issues/1070",
+	Labels:    []string{smoke},
 	Needs:     []fixtures.Need{"role:agent", "path:host"},
 	Run: func(ctx context.Context, lab *Lab) {
 		for range 2 {

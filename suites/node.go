@@ -42,6 +42,7 @@ var nodes = []Scenario{{
 	ID:        "node/new-host-ip",
 	Guarantee: "The other nodes follow a node that boots with another host IP.",
 	Report:    "https://github.com/openshift/openshift-sdn/pull/119",
+	Labels:    []string{smoke},
 	Needs:     []fixtures.Need{"role:agent"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Reboot{On: lab.Target(), IP: "new"})).To(Succeed())

@@ -14,7 +14,7 @@ var ovs = []Scenario{{
 	ID:        "ovs/restart-l2pop",
 	Guarantee: "An agent that learns its tunnels from the server sets them up again once the switch has forgotten them.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1460164",
-	Labels:    []string{founding, smoke},
+	Labels:    []string{founding},
 	Needs:     []fixtures.Need{"feature:l2population"},
 	Run:       restartOVS,
 }, {
@@ -56,7 +56,6 @@ var ovs = []Scenario{{
 	ID:        "ovs/vswitchd-restart",
 	Guarantee: "The agent notices when ovs-vswitchd alone restarts, and the tenants stay apart meanwhile.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1290486",
-	Labels:    []string{smoke},
 	Lab:       Size{Tenants: 2},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Restart{On: lab.Target(), Service: "vswitchd"})).To(Succeed())
@@ -121,6 +120,7 @@ var ovs = []Scenario{{
 	ID:        "ovs/crash",
 	Guarantee: "The flows come back after ovs-vswitchd is killed, and again after both daemons are.",
 	Report:    "https://github.com/antrea-io/antrea/issues/274",
+	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
