@@ -8,7 +8,7 @@ issues:
     paths: {between: [faulted, new], classes: [cross]}
     matches: still down
     log: {service: ovs-vswitchd, line: attempting to add tunnel port with same config as port}
-    versions: {ovs: 3.1.0}
+    versions: {ovs-vswitchd: 3.1.0}
     intermittent: true
     reason: Open vSwitch 3.1.0 cannot replace a tunnel port by one of another name to the same peer in one transaction.
     report: https://github.com/openvswitch/ovs/commit/9d0a40120f9f71ed9ddf32d37d1b03b0fd7f4703

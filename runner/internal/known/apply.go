@@ -34,9 +34,6 @@ func (l *List) Apply(run *reports.Run, logs []history.LogLine) {
 
 func (l *List) facts(run *reports.Run) facts {
 	in := facts{run: run}
-	if run.OVSVersion != "" {
-		in.components = []reports.Component{{Name: "ovs", Version: run.OVSVersion}}
-	}
 	if l != nil {
 		for _, build := range l.builds {
 			if build.Name == run.Impl {

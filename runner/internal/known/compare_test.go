@@ -20,13 +20,14 @@ var (
 	}
 	l2pop = []reports.Implementation{{Name: failure().Impl, Components: []reports.Component{
 		{Name: "/usr/bin/agent", Version: "2:1.10.3-2"}, {Name: "plugin=/src/plugin", SHA256: strings.Repeat("ab", 32)},
+		{Name: "ovs-vswitchd", Version: "3.1.0-2+deb12u1"},
 	}}}
 )
 
 // described is a run in which nothing gets from a new node into the target.
 func described() reports.Run {
 	run := failure()
-	run.OVSVersion, run.Conditions.Nodes = "3.1.0", 3
+	run.Conditions.Nodes = 3
 	run.Failures = []reports.Failure{{
 		Invariant: run.Invariant, Reason: run.Reason, Step: 3, Word: "restart-ovs", After: "restart OVS on node-1", SinceMS: 2000,
 		Diagnosis: []reports.Cause{{Text: "dropped on node-1, br-tun table 0: no flow for in_port=vxlan-2 (there was one before the fault)"}},
@@ -61,7 +62,7 @@ func TestEachKeyFitsOrSaysWhatDiffered(t *testing.T) {
 		"log: {service: agent, line: retrying}":       "",
 		"log: {service: server, line: retrying}":      "server did not log `retrying`",
 		"log: {service: agent, line: starting}":       "agent did not log `starting`", // it did, but before the paths were last checked
-		"versions: {ovs: 3.1, agent: [1.9, 1.10]}":    "",
+		"versions: {ovs-vswitchd: 3.1, agent: [1.9, 1.10]}":    "",
 		"versions: {plugin: ABABABAB}":                "",
 		"versions: {agent: 1.1}":                      "it holds for agent 1.1, and this is 2:1.10.3-2",
 		"versions: {plugin: 1.0}":                     "this is abababab",
@@ -166,7 +167,7 @@ func TestAPassIsNewsOnlyIfTheBugShouldHaveCome(t *testing.T) {
 	for keys, note := range map[string]string{
 		"step: restart-ovs":    "passed, though k.yaml:2",
 		"intermittent: true":   "",
-		"versions: {ovs: 2.9}": "",
+		"versions: {ovs-vswitchd: 2.9}": "",
 		"intermittent: true, log: {service: agent, line: retrying}": "passed in spite of",
 	} {
 		run := described()
@@ -191,6 +192,14 @@ func TestASkipForWantOfSomething(t *testing.T) {
 	run := reports.Run{Scenario: "any/one", Impl: "l2pop", Verdict: reports.Pass}
 	if list.Apply(&run, nil); run.Notes != nil {
 		t.Errorf("a pass has the notes %q", run.Notes)
+	}
+}
+
+func TestThePrintedCauseKeepsWhatFollowsAnAside(t *testing.T) {
+	run := described()
+	run.Failures[0].Diagnosis[0].Text = "dropped on node-1: tap1 (the link of w1) is on no bridge (it was on br-int); likewise on node-2"
+	if listOf().Apply(&run, nil); !strings.Contains(run.Entries, `cause: 'dropped on \S+ \S+ .* is on no bridge'`) {
+		t.Errorf("got %s", run.Entries)
 	}
 }
 

@@ -28,7 +28,7 @@ func suggest(run *reports.Run, refused []symptom) string {
 		keys = append(keys, "matches: "+quote(general(s.reason)))
 		// A scenario that goes on is examined only at its end, and so gets another diagnosis.
 		if len(s.Diagnosis) > 0 && !leavesPathsUp(s.Invariant) && !strings.HasPrefix(s.Diagnosis[0].Text, "the cause was not found") {
-			keys = append(keys, "cause: "+quote(general(aside.ReplaceAllString(s.Diagnosis[0].Text, ""))))
+			keys = append(keys, "cause: "+quote(heart(s.Diagnosis[0].Text)))
 		}
 		if s.Invariant == history.Hitless {
 			keys = append(keys, fmt.Sprint("ceiling: ", time.Duration(2*s.OutageMS/1000+1)*time.Second))
@@ -42,8 +42,9 @@ func suggest(run *reports.Run, refused []symptom) string {
 
 var (
 	globSpecial = regexp.MustCompile(`[*?[\\]`)
-	// aside is what follows the heart of a cause.
-	aside = regexp.MustCompile(`(; | \().*`)
+	// aside is a remark within a cause, and tail what follows its heart.
+	aside = regexp.MustCompile(` \([^()]*\)`)
+	tail  = regexp.MustCompile(`( \([^()]*\))?(; .*)?$`)
 	// particular is a word with a digit: a node, a workload, an address, a count or a time.
 	particular = regexp.MustCompile(`[\w./:µ-]*\d[\w./:µ-]*`)
 	plainValue = regexp.MustCompile(`^[a-z][\w./-]*$`)
@@ -56,6 +57,15 @@ func general(text string) string {
 		parts[i] = strings.NewReplacer("\t", `\t`, "\n", `\n`).Replace(regexp.QuoteMeta(parts[i]))
 	}
 	return strings.Join(parts, `\S+`)
+}
+
+// heart is a pattern for a cause, whatever its remarks.
+func heart(cause string) string {
+	parts := aside.Split(tail.ReplaceAllString(cause, ""), -1)
+	for i := range parts {
+		parts[i] = general(parts[i])
+	}
+	return strings.Join(parts, " .*")
 }
 
 func quote(text string) string {

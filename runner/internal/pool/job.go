@@ -176,17 +176,14 @@ func (j *Job) run(ctx context.Context, observer session.Observer, issues *known.
 	}
 	began := time.Now()
 	lab := session.Start(ctx, setup, observer)
-	lab.Tolerates = func(facts history.Lab, f reports.Failure) bool {
-		run.OVSVersion = facts.OVSVersion
-		return issues.GoesOn(&run, f)
-	}
+	lab.Tolerates = func(f reports.Failure) bool { return issues.GoesOn(&run, f) }
 	h, crash := lab.Finish(ctx, j.play(ctx, lab))
 	for line := range strings.Lines(crash) {
 		if observer.Log != nil {
 			observer.Log(history.LogLine{At: h.End.At, Host: "lab", Service: "sandbox", Text: []byte(strings.TrimSuffix(line, "\n"))})
 		}
 	}
-	run.Diagnosis, run.OVSVersion = diagnose.Causes(h, lab.Judge().Fill(&run)), h.Lab.OVSVersion
+	run.Diagnosis = diagnose.Causes(h, lab.Judge().Fill(&run))
 	if failures.Fill(&run, h); run.Verdict == reports.Fail {
 		run.Untested = j.Scenario.after(lab.Asked())
 	}

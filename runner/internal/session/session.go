@@ -30,7 +30,7 @@ type Observer struct {
 // Session is one lab.
 type Session struct {
 	// Tolerates, if set, tells the failures after which the scenario goes on.
-	Tolerates func(history.Lab, reports.Failure) bool
+	Tolerates func(reports.Failure) bool
 
 	sandbox *topology.Sandbox
 	started time.Time
@@ -159,7 +159,7 @@ func (s *Session) Last() judge.Finding {
 	if first.Verdict != reports.Fail || s.Tolerates == nil {
 		return first
 	}
-	return failures.Beyond(&s.history, func(f reports.Failure) bool { return s.Tolerates(s.history.Lab, f) })
+	return failures.Beyond(&s.history, s.Tolerates)
 }
 
 // Finish ends the history, and returns it with what the sandbox printed if it crashed. aborted says

@@ -35,7 +35,7 @@ func setAside(h *history.History, f judge.Finding) {
 	case f.Invariant == history.Hitless:
 		step := stepOf(h, f)
 		o := outageOf(h, f, step)
-		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: o.paths, From: o.from, Until: o.to + 1, Firm: true})
+		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: unproved(h, f, o.paths), From: o.from, Until: o.to + 1, Firm: true})
 	default:
 		if !narrow(h, f) {
 			leaveOut(h, f)
@@ -45,6 +45,36 @@ func setAside(h *history.History, f judge.Finding) {
 		since := windowOf(h, step.Index, f.Step).since
 		h.Excuses = append(h.Excuses, history.Excuse{Step: step.Index, Paths: slices.Sorted(slices.Values(f.Broken)), From: since, Until: forEver, Firm: true})
 	}
+}
+
+// unproved adds to the paths of an outage those that lie alike, and whose gaps the judge could not prove.
+func unproved(h *history.History, f judge.Finding, proved []int) (all []int) {
+	ways := map[[2]string]bool{}
+	for _, index := range proved {
+		for _, way := range waysOf(h, h.Paths[index]) {
+			ways[way] = true
+		}
+	}
+	for index, p := range h.Paths {
+		alike := slices.ContainsFunc(waysOf(h, p), func(way [2]string) bool { return ways[way] })
+		if slices.Contains(proved, index) || alike && !slices.Contains(f.Broken, index) {
+			all = append(all, index)
+		}
+	}
+	return all
+}
+
+// waysOf lists the pairs of nodes between which a path's probes may go, each in order.
+func waysOf(h *history.History, p history.Path) (ways [][2]string) {
+	receivers := []int{p.To}
+	if p.Route != nil && h.Endpoints[p.To].Service {
+		receivers = p.Route.Receivers
+	}
+	for _, receiver := range receivers {
+		from, to := h.Endpoints[p.From].Node, h.Endpoints[receiver].Node
+		ways = append(ways, [2]string{min(from, to), max(from, to)})
+	}
+	return ways
 }
 
 // narrow takes the pairs that did not converge out of their check, and reports whether there were any. The

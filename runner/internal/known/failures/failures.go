@@ -57,7 +57,7 @@ type search struct {
 	rest    history.History
 	finding judge.Finding
 	failure reports.Failure
-	// lastStep is the latest at which a failure was found. trouble is what kept a later one from being judged.
+	// lastStep is the latest at which a failure was found. trouble is what could not be judged beside it, or after it.
 	lastStep int
 	trouble  judge.Finding
 	rounds   int
@@ -93,6 +93,8 @@ func (s *search) next(ended bool) bool {
 		case inStep && f.Step > s.lastStep:
 			s.trouble = f
 			return false
+		case f.Verdict == reports.Error && f.Invariant == history.Hitless && f.OutageMS > ms(f.Check.Bound):
+			s.trouble = f // a gap that may be another bug's
 		case !inStep && (f.Verdict == reports.Pass || f.Invariant != history.Hitless):
 			// A run that has failed need not have come to a proper end.
 			return false
