@@ -26,18 +26,18 @@ func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 	onlyInFull(t)
 	says := map[string]string{
-		"bfd-off":             "the gateway gateway-1",
-		"gateway-deregisters": "hitless",
-		"claims-on-start":     "hitless",
-		"no-need-to-frag":     "(only tcp-bulk)",
-		"secure-uplink":       "the gateway gateway-1 sends nothing",
-		"nat-kept":            "172.24.200.1",
-		"nat-collected":       "without SNAT",
-		"no-ct-flush":         "the service first",
-		"vip-kept":            "it has the old rule",
-		"no-probe":            `after "heal"`,
-		"normal-at-start":     "which must not get it",
-		"rules-written-once":  "without SNAT",
+		"bfd-off":            "the gateway gateway-1",
+		"gateway-flushes":    "hitless",
+		"claims-on-start":    "hitless",
+		"no-need-to-frag":    "(only tcp-bulk)",
+		"secure-uplink":      "the gateway gateway-1 sends nothing",
+		"nat-kept":           "172.24.200.1",
+		"nat-collected":      "without SNAT",
+		"no-ct-flush":        "the service first",
+		"vip-kept":           "it has the old rule",
+		"no-probe":           `after "heal"`,
+		"normal-at-start":    "which must not get it",
+		"rules-written-once": "without SNAT",
 	}
 	for _, builtin := range fixtures.Builtins() {
 		if builtin.Name != "ovn-ha" && builtin.Name != "cni" {
@@ -65,6 +65,6 @@ func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
 		"no-gateway":    {"", "power-off: {on: gateways}, hitless", reports.Fail, "every path to and from the outside"},
 		"no-snat":       {"defect: nat-collected", "command: {on: control, for: 200ms, run: ovn-nbctl --wait=hv lr-nat-del tenant-1 snat, undo: ovn-nbctl lr-nat-add tenant-1 snat 172.24.100.1 10.0.0.0/8}, converge", reports.Fail, "with its private source"},
 		"every-step":    {"", "give-address: {name: b, to: w1}, add-service: {name: c, backends: peer}, deny: {from: w1, to: w3}, converge, allow: {from: w1, to: w3}, take-address: b, remove-service: c, converge", reports.Pass, ""},
-		"down-for-good": {"", "command: ip link set br-phy down, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},
+		"down-for-good": {"", "command: ip link set eth0 down, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},
 	})
 }

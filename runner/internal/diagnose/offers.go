@@ -122,9 +122,15 @@ func busiest(f *failure, otherwise string) string {
 	return best.Host
 }
 
-// hit reports whether a step that the check judges has acted on a host.
+// hit reports whether a step has acted on a host since the lab was last right.
 func (f *failure) hit(host string) bool {
-	return slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted >= f.check.Since && slices.Contains(s.Hosts, host) })
+	var since time.Duration
+	for _, segment := range f.Segments {
+		if segment.From <= f.check.Since {
+			since = segment.From
+		}
+	}
+	return slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted > since && slices.Contains(s.Hosts, host) })
 }
 
 // gateways names the one on which the paths to the outside still depend.

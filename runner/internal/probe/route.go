@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -124,6 +125,20 @@ func (p *Prober) OpenRoute(from, to int, kind history.Kind, route Route, replace
 		}
 	}
 	return t.index, nil
+}
+
+// knock sends a datagram from a new port. A flow that the lab began before its service existed could stay tracked without it.
+func (s *sockets) knock(t *path, r record) error {
+	fd, err := -1, netns.Set(t.from.network)
+	if err == nil {
+		fd, err = socket(unix.SOCK_DGRAM, 0)
+	}
+	if err != nil {
+		s.fail(err)
+		return err
+	}
+	defer s.release(fd)
+	return unix.Sendto(fd, r.bytes(), 0, sockaddr(t.route.To))
 }
 
 // ClosePaths ends some paths. Their probes in flight count for nothing.

@@ -30,7 +30,11 @@ func (p *Prober) send(t *path) {
 	var err error
 	switch t.Kind {
 	case history.UDP, history.FullMTU:
-		err = unix.Sendto(t.source(), r.payload(t.size()), 0, sockaddr(t.route.To))
+		if t.Offer() == history.Service && !t.reached {
+			err = p.sockets.knock(t, r)
+		} else {
+			err = unix.Sendto(t.source(), r.payload(t.size()), 0, sockaddr(t.route.To))
+		}
 	case history.Flow:
 		err = unix.Sendto(t.from.flow, r.bytes(), 0, t.to.flowAddress())
 	case history.Broadcast:
