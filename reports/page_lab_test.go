@@ -9,12 +9,13 @@ import (
 )
 
 // failingResult runs the reconverge command, which must find a failure, and returns its result folder.
+// With -artifacts, go test keeps that.
 func failingResult(t *testing.T, args ...string) string {
 	t.Helper()
 	if os.Getenv("RECONVERGE_FULL") == "" {
 		t.Skip("runs in make test-full")
 	}
-	program, dir := filepath.Join(t.TempDir(), "reconverge"), t.TempDir()
+	program, dir := filepath.Join(t.TempDir(), "reconverge"), t.ArtifactDir()
 	if output, err := exec.Command("go", "build", "-o", program, "..").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -30,7 +31,7 @@ func TestThePageOfFiftyNodes(t *testing.T) {
 	b := openPage(t, dir, 0)
 	equal(t, b.answer("Step"), "1. restart OVS on node-1")
 	contains(t, b.answer("Cause"), "br-tun table 0")
-	contains(t, b.text(".reach .heading, .host.more"), "node by node", "47 more hosts")
+	contains(t, b.text(".reach .heading, .host.more"), "node by node", "45 more hosts")
 	equal(t, b.eval(`[...document.querySelectorAll(".pairs > div")].filter((e) => e.innerText.includes("→ node-1 ")).length`), "49")
 	contains(t, strings.Join(b.linkedFiles(dir), " "), "capture.pcapng", "state-after.txt", "logs/node-1/agent.log", "logs/node-50/agent.log")
 	b.click("[data-answer=Time] button")

@@ -73,14 +73,14 @@ func (x *excuses) add(e history.Excuse, path int, checks []history.Check, run *r
 		switch deadline := deadlineOf(c, run, path); {
 		case listed(c.Down, path) || listed(c.Ignored, path) || !p.OpenAt(c.End):
 		case c.Invariant == history.Hitless:
-			if !p.Kind.OnDemand() && (p.Kind != history.HeldTCP || c.NamesHeld) {
+			if p.Kind.Arrives() && !p.Kind.OnDemand() && (p.Kind != history.HeldTCP || c.NamesHeld) {
 				how = withdrawn
 			}
 		case how != withdrawn && deadline <= c.End && stood.holds(deadline):
 			stood.to, how = deadline, expired
 		}
 	}
-	if stood.to <= stood.from || !p.Kind.Arrives() {
+	if stood.to <= stood.from || !p.Kind.Arrives() && p.Route == nil {
 		return
 	}
 	if how != withdrawn {

@@ -60,7 +60,7 @@ func locate(states *pathStates, run *result.Run, crashes []crash) *failure {
 	troubled := slices.IndexFunc(h.Steps, func(s history.Step) bool { return s.Problem != nil || s.End == 0 })
 	crashed := len(crashes) > 0 && crashes[0].decides
 	seen := slices.DeleteFunc(states.sightings(), func(s sighting) bool {
-		return s.from < f.since-time.Millisecond || s.invariant != run.Invariant && (run.Verdict != result.Error || judged != nil || troubled >= 0 || s.invariant == history.Intact)
+		return s.excused || s.from < f.since-time.Millisecond || s.invariant != run.Invariant && (run.Verdict != result.Error || judged != nil || troubled >= 0 || s.invariant == history.Intact)
 	})
 	switch {
 	case len(seen) > 0:

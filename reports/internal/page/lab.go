@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	hostLimit     = 4
+	hostLimit     = 6
 	workloadLimit = 6
 	deviceLimit   = 8
 	portLimit     = 6
@@ -22,12 +22,18 @@ type lab struct {
 	Hosts []host `json:"hosts"`
 	// Cut counts the hosts that are not drawn.
 	Cut int `json:"cut"`
+	// Outside is the address beyond the external network, if there is one.
+	Outside string `json:"outside,omitempty"`
+	// Virtual holds the addresses that lead to a service's backends.
+	Virtual []part `json:"virtual,omitempty"`
 }
 
 type host struct {
 	ID       string `json:"id"`
 	Underlay string `json:"underlay"`
+	External string `json:"external,omitempty"`
 	Target   bool   `json:"target"`
+	Gateway  bool   `json:"gateway,omitempty"`
 	// Causes numbers, from 1, the findings that name this part and nothing finer.
 	Causes       []int    `json:"causes,omitempty"`
 	Services     []string `json:"services,omitempty"`
@@ -47,16 +53,19 @@ func newLab(h *history.History, run *result.Run) *lab {
 	if len(h.Hosts) == 0 {
 		return nil
 	}
-	// Of a large lab the suspects are drawn, then other nodes, and last the hosts with no workloads.
+	// Of a large lab the suspects are drawn, then gateways, other nodes, and last the hosts with no workloads.
 	first := suspects(run)
 	rank := func(x history.Host) int {
 		if i := slices.Index(first, x.ID); i >= 0 {
 			return i
 		}
-		if slices.ContainsFunc(h.Endpoints, func(e history.Endpoint) bool { return e.Node == x.ID }) {
+		switch {
+		case x.Gateway:
 			return len(first)
+		case slices.ContainsFunc(h.Endpoints, func(e history.Endpoint) bool { return e.Node == x.ID }):
+			return len(first) + 1
 		}
-		return len(first) + 1
+		return len(first) + 2
 	}
 	drawn := slices.Clone(h.Hosts)
 	slices.SortStableFunc(drawn, func(a, b history.Host) int { return rank(a) - rank(b) })
@@ -67,18 +76,25 @@ func newLab(h *history.History, run *result.Run) *lab {
 			l.Hosts = append(l.Hosts, newHost(h, x, run))
 		}
 	}
+	for _, e := range h.Endpoints {
+		if e.Outside {
+			l.Outside = text(e.Address)
+		} else if e.Service && len(l.Virtual) < workloadLimit {
+			l.Virtual = append(l.Virtual, part{Name: text(e.Name), Note: text(e.Address)})
+		}
+	}
 	return l
 }
 
 func newHost(h *history.History, x history.Host, run *result.Run) host {
-	out := host{ID: text(x.ID), Underlay: text(x.Underlay), Target: x.ID == run.Conditions.Target}
+	out := host{ID: text(x.ID), Underlay: text(x.Underlay), External: text(x.External), Gateway: x.Gateway, Target: x.ID == run.Conditions.Target}
 	for _, e := range h.Services {
 		if name := text(e.Service); e.Host == x.ID && !slices.Contains(out.Services, name) && len(out.Services) < deviceLimit {
 			out.Services = append(out.Services, name)
 		}
 	}
 	for _, e := range h.Endpoints {
-		if e.Node != x.ID || e.Host {
+		if e.Node != x.ID || !e.Workload() {
 			continue
 		}
 		w := part{Name: text(e.Name), Note: text(e.Address)}

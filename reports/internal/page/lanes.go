@@ -1,6 +1,10 @@
 package page
 
-import "github.com/reconverge/reconverge/reports/history"
+import (
+	"slices"
+
+	"github.com/reconverge/reconverge/reports/history"
+)
 
 const lanePoints = 600
 
@@ -11,45 +15,51 @@ type pathLane struct {
 	Series []point `json:"series"`
 }
 
-// pathLanes groups the paths by how they touch the scenario's target.
+// pathLanes groups the paths by their offer, or else by how they touch the scenario's target.
 func pathLanes(states *pathStates) []pathLane {
 	h, target := states.h, states.h.Lab.Conditions.Target
-	names := []string{
-		"into " + target, "out of " + target, "within " + target,
-		"between other nodes", "within other nodes", "must stay down", "broadcasts heard twice",
-	}
-	laneOf := func(path int) int {
+	const barred, echoed = "must stay down", "broadcasts heard twice"
+	names := []string{"into " + target, "out of " + target, "within " + target, "between other nodes", "within other nodes"}
+	laneOf := func(path int) string {
 		p := &h.Paths[path]
 		switch from, to := h.Endpoints[p.From].Node, h.Endpoints[p.To].Node; {
 		case p.Kind == history.Broadcast:
-			return 6
+			return echoed
 		case states.forbidden[path]:
-			return 5
+			return barred
+		case p.Route != nil:
+			return offerName(p.Offer())
 		case from == target && to == target:
-			return 2
+			return names[2]
 		case to == target:
-			return 0
+			return names[0]
 		case from == target:
-			return 1
+			return names[1]
 		case from != to:
-			return 3
+			return names[3]
 		}
-		return 4
+		return names[4]
 	}
-	counts, intervals := make([]int, len(names)), make([][]interval, len(names))
+	counts, intervals := map[string]int{}, map[string][]interval{}
 	for path := range h.Paths {
 		lane := laneOf(path)
+		if lane != barred && lane != echoed && !slices.Contains(names, lane) {
+			names = append(names, lane)
+		}
 		counts[lane] += min(1, len(h.Paths[path].Spans))
 		intervals[lane] = append(intervals[lane], states.intervals(path)...)
 	}
 	for _, seen := range states.sightings() {
-		lane, kind := laneOf(seen.path), states.kindOf[seen.path]
-		intervals[lane] = append(intervals[lane], interval{period{seen.from, seen.from + h.Lab.Period}, leaked, kind})
+		lane, field := laneOf(seen.path), leaked
+		if seen.excused {
+			field = excused
+		}
+		intervals[lane] = append(intervals[lane], interval{period{seen.from, seen.from + h.Lab.Period}, field, states.kindOf[seen.path]})
 	}
 	lanes := []pathLane{}
-	for i, name := range names {
-		if len(intervals[i]) > 0 {
-			lanes = append(lanes, pathLane{text(name), counts[i], series(intervals[i], lanePoints)})
+	for _, name := range append(names, barred, echoed) {
+		if len(intervals[name]) > 0 {
+			lanes = append(lanes, pathLane{text(name), counts[name], series(intervals[name], lanePoints)})
 		}
 	}
 	return lanes

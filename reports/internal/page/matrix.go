@@ -38,11 +38,12 @@ type matrixCell struct {
 
 // A mark is on the pair between which a packet went that should not have, for as long as that stands.
 type mark struct {
-	From  int     `json:"from"`
-	To    int     `json:"to"`
-	What  string  `json:"what"`
-	Since float64 `json:"since"`
-	Until float64 `json:"until"`
+	From    int     `json:"from"`
+	To      int     `json:"to"`
+	What    string  `json:"what"`
+	Since   float64 `json:"since"`
+	Until   float64 `json:"until"`
+	Excused bool    `json:"excused,omitempty"`
 }
 
 func newMatrix(states *pathStates) *matrix {
@@ -63,7 +64,10 @@ func newMatrix(states *pathStates) *matrix {
 	}
 	// An endpoint that was recreated keeps its name, and so its row.
 	unitOf := func(e history.Endpoint) unit {
-		if m.ByNode {
+		switch {
+		case e.Outside || e.Service:
+			return unit{Name: text(e.Name)}
+		case m.ByNode:
 			return unit{Name: text(e.Node), Node: text(e.Node)}
 		}
 		return unit{text(e.Name), text(e.Node), e.Host}
@@ -93,15 +97,17 @@ func newMatrix(states *pathStates) *matrix {
 
 // mark takes sightings in the order of their times.
 func (m *matrix) mark(from, to int, s sighting) {
-	i := slices.IndexFunc(m.Marks, func(k mark) bool { return k.From == from && k.To == to && k.What == s.what && k.Until >= ms(s.from) })
+	i := slices.IndexFunc(m.Marks, func(k mark) bool {
+		return k.From == from && k.To == to && k.What == s.what && k.Excused == s.excused && k.Until >= ms(s.from)
+	})
 	if i >= 0 {
 		m.Marks[i].Until = ms(s.to)
 	} else if len(m.Marks) < markLimit {
-		m.Marks = append(m.Marks, mark{from, to, s.what, ms(s.from), ms(s.to)})
+		m.Marks = append(m.Marks, mark{from, to, s.what, ms(s.from), ms(s.to), s.excused})
 	}
 }
 
-// units lists those of the drawn endpoints, node by node in the lab's order.
+// units lists those of the drawn endpoints, node by node in the lab's order, and then those on no node.
 func units(h *history.History, drawn []bool, unitOf func(history.Endpoint) unit) []unit {
 	var list []unit
 	for i, e := range h.Endpoints {
@@ -109,7 +115,7 @@ func units(h *history.History, drawn []bool, unitOf func(history.Endpoint) unit)
 			list = append(list, u)
 		}
 	}
-	place := map[string]int{}
+	place := map[string]int{"": len(h.Hosts)}
 	for i, host := range h.Hosts {
 		place[text(host.ID)] = i
 	}

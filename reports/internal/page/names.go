@@ -1,13 +1,36 @@
 package page
 
-import "github.com/reconverge/reconverge/reports/history"
+import (
+	"cmp"
+
+	"github.com/reconverge/reconverge/reports/history"
+)
 
 func endpointName(e history.Endpoint) string {
-	if e.Host {
+	switch {
+	case e.Host:
 		return text(e.Node + " itself")
+	case e.Outside:
+		return "the outside"
+	case e.Service:
+		return text("the service " + e.Name)
 	}
 	return text(e.Name + " on " + e.Node)
 }
 
 // kindName tells a path from the others between its two ends.
-func kindName(p *history.Path) string { return text(string(p.Kind)) }
+func kindName(p *history.Path) string {
+	if p.Route != nil {
+		return text(string(p.Kind) + " (" + string(p.Offer()) + ")")
+	}
+	return text(string(p.Kind))
+}
+
+// offerName heads the paths of an offer.
+func offerName(offer history.Offer) string {
+	names := map[history.Offer]string{
+		history.WayOut: "to the outside", history.Public: "to public addresses", history.Published: "to published ports",
+		history.Service: "to services", history.Policy: "allowed by policy",
+	}
+	return cmp.Or(names[offer], string(offer))
+}

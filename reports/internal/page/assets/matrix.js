@@ -4,7 +4,7 @@ const REACH = {
   down: { colour: "fail", sign: "✕", name: "down" },
   partly: { colour: "partly", sign: "/", name: "some down" },
   unsure: { colour: "unsure", sign: "?", name: "perhaps down", pale: true },
-  excused: { colour: "excused", sign: "~", name: "down, excused", pale: true },
+  excused: { colour: "excused", sign: "~", name: "excused", pale: true },
   blocked: { colour: "blocked", sign: "–", name: "down, as it must be", pale: true, right: true },
   up: { colour: "up", sign: "", name: "up", right: true },
 };
@@ -29,8 +29,10 @@ function pairsAt(m, at) {
     const state = reach(point);
     if (state) pairs.set(`${from} ${to}`, { from, to, state, point, what: REACH[state].name + (kinds && ": " + kinds) });
   }
-  for (const { from, to, what, since, until } of m.marks) {
-    if (since <= at && at < until) pairs.set(`${from} ${to}`, { point: NOTHING, ...pairs.get(`${from} ${to}`), from, to, state: "leaked", what });
+  for (const { from, to, what, since, until, excused } of m.marks) {
+    const pair = pairs.get(`${from} ${to}`);
+    if (at < since || until <= at || excused && pair && !REACH[pair.state].right) continue;
+    pairs.set(`${from} ${to}`, { point: NOTHING, ...pair, from, to, state: excused ? "excused" : "leaked", what: excused ? "excused: " + what : what });
   }
   return pairs;
 }

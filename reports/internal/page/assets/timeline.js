@@ -20,7 +20,7 @@ function timelineView(t, moment) {
   }), " set-up");
   const has = (field) => t.paths.some((lane) => lane.series.some((p) => p[field] > 0 && p[AT] >= t.start));
   const legend = el("div", { class: "legend" },
-    swatch("up", "up"), has(EXCUSED) && swatch("excused", "down, excused"), has(DOWN) && swatch("fail", "down, no excuse"),
+    swatch("up", "up"), has(EXCUSED) && swatch("excused", "excused"), has(DOWN) && swatch("fail", "down, no excuse"),
     has(UNSURE) && swatch("unsure", "perhaps down"), has(LEAKED) && swatch("known", "must not arrive"),
     t.services.length > 0 && el("span", {}, "■ stopped ✕ exited ▶ started"),
     t.stalls.length > 0 && swatch("stall", "harness stalled"));
