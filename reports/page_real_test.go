@@ -12,15 +12,16 @@ import (
 	"github.com/reconverge/reconverge/reports"
 )
 
-// The runs in testdata/real, which come from labs. Most of their logs are left out.
+// The runs in testdata/real, which come from labs. Most of their logs, and most flows of the last, are left out.
 const (
 	realHitless = iota
 	realNoLoop
 	realCrash
 	realConverge
+	realGateway
 )
 
-// realResult renders them, with a capture and flows for the last.
+// realResult renders them, with a capture and flows for one.
 func realResult(t *testing.T) string {
 	dir := t.TempDir()
 	f, err := reports.Merge(dir, open(t, "testdata/real"))
@@ -66,12 +67,27 @@ func TestThePageOfRealFailures(t *testing.T) {
 
 	b.follow(".findings", realConverge)
 	contains(t, b.text(".lane.excuse"), "paths of node-1 until the bound ran out at 3.483s", "the fault itself cuts them")
-	contains(t, b.text(".readout"), "64 of ")
+	contains(t, b.text(".readout"), "64 paths down")
 	b.click("[data-answer=Step] button")
 	b.click(".lane.excuse .bar")
 	contains(t, b.text(".readout"), "all excused")
 	equal(t, strings.ReplaceAll(strings.Join(b.linkedFiles(dir), " "), "evidence/converge", "."),
 		"./state-after.txt ./capture.pcapng ./history.json.gz ./ ./logs/node-1/agent.log")
+}
+
+func TestThePageOfAGatewayThatNobodyReplaced(t *testing.T) {
+	b := openPage(t, realResult(t), realHitless)
+	b.follow(".findings", realGateway)
+	contains(t, b.answer("Paths"), "6 pairs", "w1 on node-1 → the outside")
+	contains(t, b.text(".lane.excuse"), "excuses 32 paths of the outside until the bound ran out")
+	equal(t, b.eval(`[...document.querySelectorAll(".lane.paths")].filter((lane) => lane.querySelector("[data-state=fail]").getBBox().width > 10)
+		.map((lane) => lane.querySelector(".label span").innerText)`), "to the outside,to public addresses")
+	contains(t, b.text(".pairs [data-state=down]"), "w5 → outside down", "outside → w3 down")
+	contains(t, b.eval(`document.querySelector(".matrix").textContent`), "first service")
+	contains(t, b.text(".host.blamed"), "gateway-1 gateway", "external 172.24.1.4", "ovn-controller (stopped)")
+	contains(t, b.text(".network"), "external network outside 203.0.113.1", "services first 172.30.0.1")
+	b.click(".timeline .axis")
+	b.inView(".lanes", ".pinned", ".matrix", ".log")
 }
 
 func TestTimelineMatrixAndLogsAreInViewTogether(t *testing.T) {

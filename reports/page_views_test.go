@@ -173,4 +173,6 @@ func TestThePageInPrintAndInTheDark(t *testing.T) {
 	if pages := bytes.Count(b.call("Page.printToPDF", `{"paperWidth":8.27,"paperHeight":11.69}`).Data, []byte("/Type /Page\n")); pages < 1 || pages > 3 {
 		t.Errorf("it takes %d pages", pages)
 	}
+	b.follow(".findings", realNoLoop)
+	contains(t, b.text("[data-answer=Paths] .columns"), "a broadcast arrived more than once")
 }

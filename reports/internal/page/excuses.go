@@ -133,10 +133,10 @@ func (x *excuses) describe(g *grant, step int) string {
 	workloads, nodes := map[string]int{}, map[string]int{}
 	for path := range g.paths {
 		from, to := x.h.Endpoints[x.h.Paths[path].From], x.h.Endpoints[x.h.Paths[path].To]
-		for _, name := range slices.Compact([]string{from.Name, to.Name}) {
+		for _, name := range slices.Compact([]string{shortName(from), shortName(to)}) {
 			workloads[name]++
 		}
-		for _, name := range slices.Compact([]string{from.Node, to.Node}) {
+		for _, name := range slices.Compact([]string{placeOf(from), placeOf(to)}) {
 			nodes[name]++
 		}
 	}
@@ -145,7 +145,7 @@ func (x *excuses) describe(g *grant, step int) string {
 		clear(workloads) // a fault is aimed at a node, even if that has only one
 	}
 	for _, ends := range []map[string]int{workloads, nodes} {
-		maps.DeleteFunc(ends, func(name string, n int) bool { return name == "" || n < len(g.paths) })
+		maps.DeleteFunc(ends, func(name string, n int) bool { return n < len(g.paths) })
 		if len(ends) > 0 {
 			return text(count + " of " + strings.Join(slices.Sorted(maps.Keys(ends)), " and "))
 		}

@@ -88,13 +88,9 @@ func newLab(h *history.History, run *result.Run) *lab {
 
 func newHost(h *history.History, x history.Host, run *result.Run) host {
 	out := host{ID: text(x.ID), Underlay: text(x.Underlay), External: text(x.External), Gateway: x.Gateway, Target: x.ID == run.Conditions.Target}
-	for _, e := range h.Services {
-		if name := text(e.Service); e.Host == x.ID && !slices.Contains(out.Services, name) && len(out.Services) < deviceLimit {
-			out.Services = append(out.Services, name)
-		}
-	}
-	for _, e := range h.Endpoints {
-		if e.Node != x.ID || !e.Workload() {
+	out.Services = servicesOn(h, x.ID)
+	for i, e := range h.Endpoints {
+		if e.Node != x.ID || !e.Workload() || gone(h, i) {
 			continue
 		}
 		w := part{Name: text(e.Name), Note: text(e.Address)}
@@ -116,6 +112,36 @@ func newHost(h *history.History, x history.Host, run *result.Run) host {
 		}
 	}
 	return out
+}
+
+// servicesOn names a host's services, and marks those that were left out of action.
+func servicesOn(h *history.History, id string) (names []string) {
+	last := map[string]history.ServiceChange{}
+	for _, e := range h.Services {
+		if e.Host == id {
+			if last[e.Service] == "" && len(names) < deviceLimit {
+				names = append(names, e.Service)
+			}
+			last[e.Service] = e.What
+		}
+	}
+	marks := map[history.ServiceChange]string{history.Stopped: " (stopped)", history.Paused: " (paused)", history.GaveUp: " (given up)"}
+	for i, name := range names {
+		names[i] = text(name) + marks[last[name]]
+	}
+	return names
+}
+
+// gone reports whether an endpoint had paths, and has none left.
+func gone(h *history.History, endpoint int) (had bool) {
+	for i := range h.Paths {
+		if p := &h.Paths[i]; p.From == endpoint || p.To == endpoint {
+			if had = true; p.Closed == 0 {
+				return false
+			}
+		}
+	}
+	return had
 }
 
 // locate returns the causes of the part with the given name. It adds the part if it is not drawn

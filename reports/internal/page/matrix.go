@@ -65,8 +65,10 @@ func newMatrix(states *pathStates) *matrix {
 	// An endpoint that was recreated keeps its name, and so its row.
 	unitOf := func(e history.Endpoint) unit {
 		switch {
-		case e.Outside || e.Service:
+		case e.Outside:
 			return unit{Name: text(e.Name)}
+		case e.Service:
+			return unit{Name: text(e.Name + " service")}
 		case m.ByNode:
 			return unit{Name: text(e.Node), Node: text(e.Node)}
 		}

@@ -10,12 +10,28 @@ func endpointName(e history.Endpoint) string {
 	switch {
 	case e.Host:
 		return text(e.Node + " itself")
+	case e.Workload():
+		return text(e.Name + " on " + e.Node)
+	}
+	return text(shortName(e))
+}
+
+func shortName(e history.Endpoint) string {
+	switch {
 	case e.Outside:
 		return "the outside"
 	case e.Service:
-		return text("the service " + e.Name)
+		return "the service " + e.Name
 	}
-	return text(e.Name + " on " + e.Node)
+	return e.Name
+}
+
+// placeOf is an endpoint's node, or the endpoint itself if it is on none.
+func placeOf(e history.Endpoint) string {
+	if e.Outside || e.Service {
+		return shortName(e)
+	}
+	return e.Node
 }
 
 // kindName tells a path from the others between its two ends.

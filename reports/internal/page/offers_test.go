@@ -59,7 +59,7 @@ func TestTheOutsideAndAServiceKeepTheirRowsInALargeLab(t *testing.T) {
 	for _, u := range newMatrix(newPathStates(h, &result.Run{})).Units {
 		names = append(names, u.Name)
 	}
-	if !slices.Equal(names, []string{"node-1", "node-2", "node-3", "outside", "web"}) {
+	if !slices.Equal(names, []string{"node-1", "node-2", "node-3", "outside", "web service"}) {
 		t.Error(names)
 	}
 }

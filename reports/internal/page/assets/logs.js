@@ -28,6 +28,7 @@ function logsView({ logs, timeline, crashes, files }, moment) {
     if (!clicked) box.scrollTop = dying ? dying.node.offsetTop - 20 : (shown[i]?.node.offsetTop ?? 0) - box.clientHeight * 0.7;
   };
   moment.follow(follow);
+  new ResizeObserver(() => follow(moment.at)).observe(box); // lines wrap anew
 
   const filter = () => {
     const [source, word] = [logs.sources[sources.selectedIndex - 1], search.value.toLowerCase()];

@@ -40,8 +40,8 @@ function pairsAt(m, at) {
 function tally(pairs) {
   const sum = (...fields) => pairs.reduce((n, pair) => fields.reduce((n, field) => n + pair.point[field], n), 0);
   const [down, excused, marked] = [sum(DOWN, UNSURE, EXCUSED), sum(EXCUSED), pairs.filter((p) => p.state === "leaked").length];
-  return `${down.toLocaleString("en")} of ${count(sum(EXPECTED), "path")} down` +
-    (excused ? `, ${excused === down ? "all" : excused} excused` : "") + (marked ? `; ${count(marked, "pair")} got what must not arrive` : "");
+  return `${count(down, "path")} down` + (excused ? `, ${excused === down ? "all" : excused} excused` : "") +
+    `; ${Math.max(0, sum(EXPECTED) - down).toLocaleString("en")} up` + (marked ? `; ${count(marked, "pair")} got what must not arrive` : "");
 }
 
 function matrixView(m, moment) {
