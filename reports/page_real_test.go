@@ -87,7 +87,24 @@ func TestThePageOfAGatewayThatNobodyReplaced(t *testing.T) {
 	contains(t, b.text(".host.blamed"), "gateway-1 gateway", "external 172.24.1.4", "ovn-controller (stopped)")
 	contains(t, b.text(".network"), "external network outside 203.0.113.1", "services first 172.30.0.1")
 	b.click(".timeline .axis")
-	b.inView(".lanes", ".pinned", ".matrix", ".log")
+	b.inView(".lanes", ".pinned", ".matrix")
+}
+
+// testdata/fifty is from a lab that came up too slowly on a busy machine. Most of its logs and state are left out.
+func TestThePageOfFiftyNodesOnABusyMachine(t *testing.T) {
+	dir := t.TempDir()
+	f, err := reports.Merge(dir, open(t, "testdata/fifty"))
+	check(t, err)
+	_, err = f.Finish()
+	check(t, err)
+	b := openPage(t, dir, 0)
+	contains(t, b.text(".lane.wrong"), "baseline: converge ERROR")
+	contains(t, b.answer("Paths"), "290 pairs")
+	contains(t, b.text(".reach .heading, .host.more"), "node by node", "45 more hosts")
+	contains(t, b.text(".pairs"), "node-1 → node-50 down", "and 190 more")
+	equal(t, b.eval(`[...document.querySelectorAll(".stall")].some((stall) => parseFloat(stall.style.left.slice(4)) > 50)`), "true")
+	b.click("[data-answer=Time] button")
+	b.inView(".lanes", ".matrix", ".log")
 }
 
 func TestTimelineMatrixAndLogsAreInViewTogether(t *testing.T) {

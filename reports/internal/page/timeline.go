@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,12 +47,13 @@ func newTimeline(states *pathStates, run *result.Run, f *failure) *timeline {
 	h := states.h
 	t := &timeline{
 		Start: startOf(states, run), End: ms(states.end), Acts: actsOf(states, run, f),
-		Stalls: [][2]float64{}, Paths: pathLanes(states), Busy: busyTimes(h),
+		Stalls: [][2]float64{}, Paths: pathLanes(states), Busy: longest(busyTimes(h)),
 	}
 	t.addServices(h, suspects(run))
-	for _, s := range h.Stalls[:min(len(h.Stalls), stallLimit)] {
+	for _, s := range h.Stalls {
 		t.Stalls = append(t.Stalls, [2]float64{ms(s.From), ms(s.To)})
 	}
+	t.Stalls = longest(t.Stalls)
 	if f != nil {
 		t.Moment = f.Moment
 	} else {
@@ -78,6 +80,12 @@ func startOf(states *pathStates, run *result.Run) float64 {
 	return start
 }
 
+// longest cuts a list of times to what can be drawn.
+func longest(times [][2]float64) [][2]float64 {
+	slices.SortStableFunc(times, func(a, b [2]float64) int { return cmp.Compare(b[1]-b[0], a[1]-a[0]) })
+	return times[:min(len(times), stallLimit)]
+}
+
 func busyTimes(h *history.History) [][2]float64 {
 	times := [][2]float64{}
 	for _, c := range h.Crowding {
@@ -85,7 +93,7 @@ func busyTimes(h *history.History) [][2]float64 {
 		case 2*c.Waited < c.To-c.From:
 		case n > 0 && ms(c.From-h.Lab.Period) <= times[n-1][1]:
 			times[n-1][1] = max(times[n-1][1], ms(c.To))
-		case n < stallLimit:
+		default:
 			times = append(times, [2]float64{ms(c.From), ms(c.To)})
 		}
 	}

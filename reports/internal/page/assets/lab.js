@@ -2,7 +2,7 @@ function labView(lab, causes) {
   const blame = (p) => (p.causes ? " blamed" + (p.causes.includes(1) ? " first" : "") : "");
   const pin = (p) => p.causes && el("span", { class: "pin", title: p.causes.map((n) => causes[n - 1].text).join("\n") }, p.causes.join(" "));
   const part = (p) => el("div", { class: "part" + blame(p) },
-    pin(p), el("b", {}, p.name), p.note && el("small", {}, p.note), (p.ports ?? []).map(part));
+    pin(p), el("b", {}, p.name), p.note && [" ", el("small", {}, p.note)], (p.ports ?? []).map(part));
   const host = (h) => {
     const wired = h.workloads || h.devices;
     return el("div", { class: "host" + blame(h) + (wired ? "" : " bare") }, pin(h),
