@@ -42,6 +42,7 @@ var nodes = []Scenario{{
 	ID:        "node/new-host-ip",
 	Guarantee: "The other nodes follow a node that boots with another host IP.",
 	Report:    "https://github.com/openshift/openshift-sdn/pull/119",
+	Labels:    []string{smoke},
 	Needs:     []fixtures.Need{"role:agent"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Reboot{On: lab.Target(), IP: "new"})).To(Succeed())
@@ -93,6 +94,19 @@ var nodes = []Scenario{{
 		replaced := lab.Peer()
 
 		Expect(lab.Do(ctx, RemoveNode{On: replaced, Abrupt: true}, AddNode{NameOf: replaced})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "node/registered-again",
+	Guarantee: "A running node that is removed and registered again is served again, and its bare record harms no other node.",
+	Report:    "https://github.com/openshift/origin/issues/17125",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		// The agent is frozen, so that it cannot register itself first.
+		Expect(lab.Do(ctx, Pause{On: node}, Unregister{On: node}, Operate{On: node, Name: fixtures.RegisterNode})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: 500 * time.Millisecond}, Resume{On: node}, RecreateLost{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

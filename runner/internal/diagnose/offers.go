@@ -9,6 +9,9 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 )
 
+// recent is how long before the end of a check a probe that went astray explains the paths that are down beside it.
+const recent = 2 * time.Second
+
 // offers explains the broken paths of offers. A trace cannot follow those through connection tracking.
 func offers(f *failure) (list []cause) {
 	var external []history.Path
@@ -24,16 +27,8 @@ func offers(f *failure) (list []cause) {
 	}
 	switch {
 	case broken[""] || len(broken) == 0: // what carries the offers is broken itself
-	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind != history.Bulk }):
-		return []cause{newCause(direct, "path MTU", "", "",
-			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
-	case len(external) > 0 && !slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind == history.NewTCP }) && external[0].Closed == 0 &&
-		slices.ContainsFunc(external, func(p history.Path) bool { return p.Kind == history.UDP || p.Kind == history.ICMP }):
-		host := busiest(f, f.endpointAt(external[0].To).Node)
-		return []cause{newCause(direct, "stale connections", host, "",
-			"new connections cross %s, and flows that were under way do not: their tracked connections were not flushed", host)}
 	case len(external) > 0:
-		return gateways(f)
+		return outside(f, external)
 	case broken[history.Service]:
 		return []cause{newCause(plain, "service", "", "",
 			"its clients reach the workloads but not the service: look for a backend that is gone, in its rules or in tracked connections")}
@@ -41,10 +36,36 @@ func offers(f *failure) (list []cause) {
 	return nil
 }
 
+// outside tells from which of the paths to and from the outside are broken where to look.
+func outside(f *failure, broken []history.Path) []cause {
+	only := func(kinds ...history.Kind) bool {
+		return !slices.ContainsFunc(broken, func(p history.Path) bool { return !slices.Contains(kinds, p.Kind) })
+	}
+	first := broken[0]
+	host := busiest(f, f.endpointAt(first.To).Node)
+	switch _, _, over := f.lastGap(); {
+	case only(history.Bulk):
+		return []cause{newCause(direct, "path MTU", "", "",
+			"small packets reach the outside and a transfer does not: nothing tells its sender of a smaller MTU, or clamps its segments")}
+	case over:
+		for _, g := range f.examination.Gateways {
+			if f.hit(g.Host) {
+				return []cause{newCause(plain, "the gateway's gap", g.Host, "",
+					"only the paths through the gateways had the gap: look at when %s gave up, or took, their traffic", g.Host)}
+			}
+		}
+		return nil
+	case first.Offer() != history.WayOut && only(history.UDP, history.ICMP, history.FullMTU):
+		return []cause{newCause(direct, "stale connections", host, "",
+			"new connections cross %s, and flows that were under way do not: their tracked connections were not flushed", host)}
+	case !slices.ContainsFunc(broken, func(p history.Path) bool { return p.Offer() == history.WayOut }):
+		return []cause{newCause(direct, "no DNAT", host, "", "%s does not lead %s to %s: look at its NAT rule", host, first.Route.Destination, f.endpointAt(first.To).Name)}
+	}
+	return gateways(f)
+}
+
 // lastOfferFlaw is the latest wrong arrival on a path of an offer that bears on the failure, or nil.
 func lastOfferFlaw(f *failure) *history.Flaw {
-	// What still goes astray when a check ends explains the paths that are down beside it.
-	const recent = time.Second
 	aboutFlaws := f.finding.Invariant == history.Intact || f.finding.Invariant == history.Isolate
 	var last *history.Flaw
 	for i, flaw := range f.Flaws {
@@ -81,8 +102,9 @@ func misdirected(f *failure, flaw history.Flaw) []cause {
 		host, what = busiest(f, sender.Node), "gives the packets of "+sender.Name+" the source "+flaw.Source
 	}
 	// Each new connection is looked up afresh, and a steady flow only once.
-	if slices.ContainsFunc(f.finding.Broken, func(index int) bool {
-		return f.Paths[index].Kind == history.NewTCP || f.Paths[index].Kind == history.DeniedTCP
+	if slices.ContainsFunc(f.Flaws, func(other history.Flaw) bool {
+		kind := f.Paths[other.Path].Kind
+		return (kind == history.NewTCP || kind == history.DeniedTCP) && other.Damage == flaw.Damage && other.At > flaw.At-recent
 	}) {
 		return []cause{newCause(direct, "stale rule", host, "", "%s still %s, for new connections too: it has the old rule", host, what)}
 	}
@@ -100,19 +122,20 @@ func busiest(f *failure, otherwise string) string {
 	return best.Host
 }
 
+// hit reports whether a step that the check judges has acted on a host.
+func (f *failure) hit(host string) bool {
+	return slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted >= f.check.Since && slices.Contains(s.Hosts, host) })
+}
+
 // gateways names the one on which the paths to the outside still depend.
 func gateways(f *failure) (list []cause) {
 	var faulted, others []string
 	for _, g := range f.examination.Gateways {
-		hit := slices.ContainsFunc(f.Steps, func(s history.Step) bool { return s.Acted >= f.check.Since && slices.Contains(s.Hosts, g.Host) })
-		if hit || g.Off {
+		if f.hit(g.Host) || g.Off {
 			faulted = append(faulted, g.Host)
 		} else if g.Sent < history.Carrying {
 			others = append(others, g.Host)
 		}
-	}
-	if _, _, over := f.lastGap(); over {
-		return nil
 	}
 	for _, g := range f.examination.Gateways {
 		var state string
