@@ -69,3 +69,14 @@ func TestADualStackConfigurationIsToldThatIPv6IsOff(t *testing.T) {
 		"ipam": {"type": "host-local", "ranges": [[{"subnet": "10.244.${RC_INDEX}.0/24"}], [{"subnet": "fd00:${RC_INDEX}::/64"}]]}}`)
 	results(t, "run", "node/reboot", "--nodes", "2", "--impl", "cni,config="+config).expect(t, 3, "IPv6 is off")
 }
+
+// The reference's plugin waits for a stopped agent for far longer than the lab lets it, and then says why.
+func TestAPluginThatIsGivenUpIsKilled(t *testing.T) {
+	t.Parallel()
+	scenario := writeFile(t, "waits.yaml", "lab: {nodes: 2, workloads: 1, target: node-1}\nsteps: [stop, add-workload, start, converge]\n")
+	o := results(t, "run", scenario, "--impl", "hostsubnet")
+	o.expect(t, 0, "1 passed")
+	if log := textOf(t, filepath.Join(o.dir, o.result.Runs[0].Evidence, "logs", "node-1", "cni.log")); strings.Contains(log, "the node's agent") {
+		t.Errorf("the plugin ran to its end:\n%s", log)
+	}
+}
