@@ -110,12 +110,12 @@ func (x *excuses) acts(step int) (acts []act) {
 	for _, g := range x.ofStep[step] {
 		a := act{Kind: "excuse", Text: "excuses " + x.describe(g, step), Withdrawn: g.ending == withdrawn, SetUp: step == 0}
 		a.setBars(g.periods)
-		switch {
-		case g.ending == withdrawn:
+		switch g.ending {
+		case withdrawn:
 			a.Remark = "withdrawn by the check of hitless"
-		case g.ending == expired:
+		case expired:
 			a.Remark = "until the bound ran out at " + clock(a.To)
-		case g.ending == neverEnded:
+		case neverEnded:
 			a.Remark = "until the end of the run"
 		default:
 			a.Remark = "until " + clock(a.To) + x.endedBy(a.To)
