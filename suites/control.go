@@ -46,6 +46,7 @@ var control = []Scenario{{
 	ID:        "control/silent-drop",
 	Guarantee: "A node whose control connections are dropped without a word notices, and hears of a new node.",
 	Report:    "https://github.com/projectcalico/felix/issues/1537",
+	Labels:    []string{smoke},
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, DropConnections{On: lab.Target()}, AddNode{})).To(Succeed())
@@ -186,6 +187,23 @@ var control = []Scenario{{
 
 		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RecreateWorkload{On: node, To: lab.Peer(), KeepIP: true})).To(Succeed())
 		Expect(lab.Do(ctx, Wait{For: 500 * time.Millisecond}, Heal{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "control/backup-restored",
+	Guarantee: "The nodes follow a control plane that is back from an older backup, though they have heard of later changes.",
+	Report:    "https://github.com/kubernetes/kubernetes/issues/107457",
+	Needs:     controlTraffic,
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, PowerOff{On: Control}, BackUpDisk{On: Control}, PowerOn{On: Control})).To(Succeed())
+		// The backup loses nothing but history: what comes after it also goes.
+		Expect(lab.Do(ctx, AddNode{})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		Expect(lab.Do(ctx, RemoveNode{On: Newest})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		Expect(lab.Do(ctx, PowerOff{On: Control}, RestoreDisk{On: Control}, PowerOn{On: Control}, AddNode{})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
