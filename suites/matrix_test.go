@@ -67,6 +67,7 @@ var breaks = map[string]history.Invariant{
 	"no-heartbeat":          history.Converge,
 	"normal-until-synced":   history.NoLoop,
 	"old-name-kept":         history.Unique,
+	"older-store-ignored":   history.Converge,
 	"outputs-appended":      history.Intact,
 	"patch-port-cached":     history.Converge,
 	"plugged-once":          history.Converge,

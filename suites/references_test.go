@@ -79,8 +79,8 @@ func TestTheReferencesPassTheFilesThatCatchTheirDefects(t *testing.T) {
 	}
 }
 
-// sample is what make test runs beside smoke: a scenario of each family that smoke leaves out.
-var sample = []string{"lease/edit-while-stopped", "crash/between-lbr0-and-tun0", "host/cable-pulled", "disk/full"}
+// sample is what make test runs beside smoke.
+var sample = []string{"crash/between-lbr0-and-tun0", "disk/full", "workload/late-removal"}
 
 func TestTheReferencesPassTheSuite(t *testing.T) {
 	var ids []string
@@ -97,6 +97,14 @@ func TestOtherSettingsOfL2popSurviveARestartOfOVS(t *testing.T) {
 	t.Parallel()
 	o := results(t, "run", "ovs/restart", "--impl", "l2pop,l2pop=off,defect=stale-ofports", "--impl", "l2pop,tunnel=gre")
 	o.expect(t, 0, "2 passed")
+}
+
+func TestHostsubnetKeepsItsOffers(t *testing.T) {
+	args := []string{"run", "--impl", "hostsubnet,proxy=on", "service/backend-replaced"}
+	if full() {
+		args = append(args, "service/*", "policy/*", "host/*", "node/*", "ovs/restart*", "--label-filter", "!slow")
+	}
+	results(t, args...).expect(t, 0, "PASS service/backend-replaced")
 }
 
 func TestVTEPPassesWhatApplies(t *testing.T) {
