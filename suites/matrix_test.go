@@ -104,6 +104,12 @@ var breaks = map[string]history.Invariant{
 	"wipe-before-validate":  history.Converge,
 }
 
+// orBreaks holds what a defect may break first instead.
+var orBreaks = map[string]history.Invariant{
+	"allocator-forgets": history.Isolate,  // if the address that two workloads get is another tenant's
+	"lease-read-once":   history.Converge, // in a scenario that checks the paths before the state
+}
+
 // seenAs holds what the failure must say of the defects that only one kind of probe sees.
 var seenAs = map[string]string{
 	"connections-forgotten": "(only tcp-held)",
@@ -127,10 +133,14 @@ func (c claim) impl() string { return c.reference + ",defect=" + c.defect }
 // dir is the result folder of the claim's run.
 func (c claim) dir() string { return filepath.Join(scratch, "defects", c.defect, c.scenario) }
 
+// repeatable reports whether the claim is worth running many times: it is quick, and fails in one way.
+func (c claim) repeatable() bool { return !labelled(c.scenario, "slow") && orBreaks[c.defect] == "" }
+
 func (c claim) expectCaught(t *testing.T, run reports.Run) {
 	t.Helper()
 	lines := strings.Join(run.Lines(), "\n")
-	if run.Verdict != reports.Fail || run.Invariant != breaks[c.defect] || !strings.Contains(lines, seenAs[c.defect]) {
+	expected := run.Invariant == breaks[c.defect] || run.Invariant == orBreaks[c.defect]
+	if run.Verdict != reports.Fail || !expected || !strings.Contains(lines, seenAs[c.defect]) {
 		t.Errorf("want a failure of %s %s, got:\n%s", breaks[c.defect], seenAs[c.defect], lines)
 	}
 }

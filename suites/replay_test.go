@@ -67,7 +67,7 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 		}
 	}
 	for i, c := range claims(true) {
-		if !labelled(c.scenario, "slow") {
+		if c.repeatable() {
 			replay(c.dir(), defectRuns()[i])
 		}
 	}

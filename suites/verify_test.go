@@ -46,7 +46,7 @@ func TestVerifyTellsAFixFromItsBug(t *testing.T) {
 func TestVerifyConfirmsTheFixOfEachDefect(t *testing.T) {
 	onlyInFull(t)
 	for _, c := range claims(false) {
-		if labelled(c.scenario, "slow") {
+		if !c.repeatable() {
 			continue
 		}
 		t.Run(c.defect, func(t *testing.T) {
