@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -30,6 +31,9 @@ var service = []Scenario{{
 		Expect(lab.Do(ctx, AddWorkload{On: lab.Peer(), Name: "client"})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		Expect(lab.Do(ctx, PowerOff{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		// Only now does the client return to the ports that it had before.
+		Expect(lab.Do(ctx, Wait{For: time.Second})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 	},
 }, {

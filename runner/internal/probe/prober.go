@@ -65,6 +65,8 @@ type Prober struct {
 	waysOut []*path
 	// renewable holds the held connections that may be opened again.
 	renewable []int
+	// knocking holds the paths to services whose datagrams each take a new port.
+	knocking []int
 }
 
 // New starts a prober that has no endpoints yet.

@@ -127,6 +127,13 @@ func (p *Prober) OpenRoute(from, to int, kind history.Kind, route Route, replace
 	return t.index, nil
 }
 
+// Knock has each datagram of some paths to services take a new port, in place of those that it last named.
+func (p *Prober) Knock(paths []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.knocking = slices.Clone(paths)
+}
+
 // knock sends a datagram from a new port. A flow that the lab began before its service existed could stay tracked without it.
 func (s *sockets) knock(t *path, r record) error {
 	fd, err := -1, netns.Set(t.from.network)

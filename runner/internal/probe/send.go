@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -30,7 +31,7 @@ func (p *Prober) send(t *path) {
 	var err error
 	switch t.Kind {
 	case history.UDP, history.FullMTU:
-		if t.Offer() == history.Service && !t.reached {
+		if t.Offer() == history.Service && (!t.reached || slices.Contains(p.knocking, t.index)) {
 			err = p.sockets.knock(t, r)
 		} else {
 			err = unix.Sendto(t.source(), r.payload(t.size()), 0, sockaddr(t.route.To))

@@ -24,6 +24,9 @@ type Offers struct {
 	services map[string]*endpoint
 	// open holds the routes that are being probed, the oldest first.
 	open []route
+	// knocking holds the paths to services that came with a change of workloads, until a check has seen them work.
+	// Only a step of the service itself races its flush with flows that are under way.
+	knocking []int
 }
 
 // Want has the paths of what a scenario asks for probed from now on, in place of those that it asked for before.
@@ -78,6 +81,19 @@ func (o *Offers) admit(fresh []*endpoint) error {
 		}
 	}
 	return nil
+}
+
+// follow is update, after workloads have come or gone.
+func (o *Offers) follow() error {
+	before := slices.Clone(o.open)
+	err := o.update()
+	for _, r := range o.open {
+		if r.Offer == history.Service && r.kind == history.UDP && !slices.ContainsFunc(before, func(old route) bool { return old.index == r.index }) {
+			o.knocking = append(o.knocking, r.index)
+		}
+	}
+	o.traffic.prober.Knock(o.knocking)
+	return err
 }
 
 // update opens the routes that are missing, and closes those that are wanted no more.
@@ -136,10 +152,12 @@ func (o *Offers) renew() {
 	}
 }
 
-// Confirmed follows a check that has passed. The connections that it saw work must last from now on.
-func (o *Offers) Confirmed() {
+// Confirmed follows a check that has passed. The connections and flows that it saw work must last from now on.
+func (o *Offers) Confirmed(c history.Check) {
 	o.traffic.mu.Lock()
 	defer o.traffic.mu.Unlock()
+	o.knocking = slices.DeleteFunc(o.knocking, func(index int) bool { return requires(c, path{index: index}) })
+	o.traffic.prober.Knock(o.knocking)
 	o.renew()
 }
 

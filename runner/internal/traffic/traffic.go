@@ -145,7 +145,7 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	}
 	err := t.Offers.admit(fresh)
 	if err == nil {
-		err = cmp.Or(t.connect(fresh), t.Offers.update())
+		err = cmp.Or(t.connect(fresh), t.Offers.follow())
 	}
 	t.await(fresh)
 	t.broadcast()
@@ -210,7 +210,7 @@ func (t *Traffic) Stop(w *fixtures.Workload) {
 	if !slices.ContainsFunc(t.live, func(other *endpoint) bool { return other.host == w.Host && !other.Host }) {
 		t.drop(func(old *endpoint) bool { return old.host == w.Host })
 	}
-	if err := t.Offers.update(); err != nil {
+	if err := t.Offers.follow(); err != nil {
 		t.prober.Fail(err)
 	}
 	t.refocus()

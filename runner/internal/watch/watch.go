@@ -183,7 +183,7 @@ func (w *Watcher) Converge(q Question) (c history.Check, passed bool, err error)
 	}
 	w.Connections.giveUp(c.Reconnections)
 	right := w.model.Confirm(c)
-	if w.traffic.Offers.Confirmed(); right || c.Baseline {
+	if w.traffic.Offers.Confirmed(c); right || c.Baseline {
 		w.record.Add(history.Event{Segment: &history.Segment{Step: c.Step, From: c.End}})
 	}
 	return c, true, nil
