@@ -34,7 +34,7 @@ func load(t testing.TB, names ...string) (impls []*fixtures.Implementation) {
 }
 
 func spaces(t testing.TB) *rapid.Generator[*Space] {
-	impls := load(t, "hostsubnet", "l2pop", "ovn", "neutron", "cni")
+	impls := load(t, "hostsubnet", "l2pop", "ovn", "ovn-ha", "neutron", "cni")
 	return rapid.Custom(func(t *rapid.T) *Space {
 		fixed := rapid.SampledFrom([]plan.Size{{}, {}, {Nodes: 2}, {Nodes: 6}, {Workloads: 1}}).Draw(t, "fixed")
 		scenarios := examples[:rapid.IntRange(0, len(examples)).Draw(t, "scenarios")]
@@ -139,7 +139,7 @@ func TestEveryPlanIsHealedJudgedAndFitForAFile(t *testing.T) {
 }
 
 func TestEverySupportedFaultIsTriedBeforeAnyRandomPlan(t *testing.T) {
-	for _, impl := range load(t, "hostsubnet", "l2pop", "ovn", "neutron", "cni") {
+	for _, impl := range load(t, "hostsubnet", "l2pop", "ovn", "ovn-ha", "neutron", "cni") {
 		s := NewSpace(impl, nil, plan.Size{}, 1)
 		for _, k := range s.moves {
 			alone := func(r round) bool { return len(r.faults) == 1 && r.faults[0].move == k }

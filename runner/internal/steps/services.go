@@ -283,17 +283,20 @@ func controlMoves(impl *fixtures.Implementation) (moves []*Move) {
 		if group == fixtures.NodeGroup {
 			continue
 		}
-		on, prefix := selector.Hosts(group), group+"-"
-		if on == selector.Control {
+		on, prefix, needs := selector.Hosts(group), group+"-", partControl
+		switch group {
+		case string(selector.Control):
 			prefix = ""
+		case impl.GatewayGroup():
+			on, needs = selector.Gateways, partControl|partGateways
 		}
 		for _, role := range impl.Roles(group) {
 			name, service := prefix+role, selector.Role(role)
 			moves = append(moves,
-				&Move{Name: "restart-" + name, Needs: partControl, Spends: partCalm, Traits: Gentle | Blinding, Steps: always(Restart{On: on, Service: service})},
-				&Move{Name: "kill-" + name, Needs: partControl, Spends: partCalm, Traits: Gentle, Steps: always(Kill{On: on, Service: service})},
-				&Move{Name: "stop-" + name, Needs: partControl, Spends: partControl | partCalm, Traits: Lasting | Gentle, Steps: always(Stop{On: on, Service: service})},
-				&Move{Name: "pause-" + name, Needs: partControl, Spends: partControl | partCalm, Traits: Lasting | Gentle | Blinding, Steps: always(Pause{On: on, Service: service})},
+				&Move{Name: "restart-" + name, Needs: needs, Spends: partCalm, Traits: Gentle | Blinding, Steps: always(Restart{On: on, Service: service})},
+				&Move{Name: "kill-" + name, Needs: needs, Spends: partCalm, Traits: Gentle, Steps: always(Kill{On: on, Service: service})},
+				&Move{Name: "stop-" + name, Needs: needs, Spends: partControl | partCalm, Traits: Lasting | Gentle, Steps: always(Stop{On: on, Service: service})},
+				&Move{Name: "pause-" + name, Needs: needs, Spends: partControl | partCalm, Traits: Lasting | Gentle | Blinding, Steps: always(Pause{On: on, Service: service})},
 			)
 		}
 	}
