@@ -30,9 +30,9 @@ var service = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, AddWorkload{On: lab.Peer(), Name: "client"})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
-		Expect(lab.Do(ctx, PowerOff{On: lab.Target()})).To(Succeed())
+		// After a change of workloads, a client keeps to its ports only once a check has passed.
+		Expect(lab.Do(ctx, Wait{For: time.Second}, PowerOff{On: lab.Target()})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
-		// Only now does the client return to the ports that it had before.
 		Expect(lab.Do(ctx, Wait{For: time.Second})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 	},
