@@ -73,14 +73,14 @@ func (x *excuses) add(e history.Excuse, path int, checks []history.Check, run *r
 		switch deadline := deadlineOf(c, run, path); {
 		case listed(c.Down, path) || listed(c.Ignored, path) || !p.OpenAt(c.End):
 		case c.Invariant == history.Hitless:
-			if !p.Kind.OnDemand() && (p.Kind != history.HeldTCP || c.NamesHeld) {
+			if p.Kind.Arrives() && !p.Kind.OnDemand() && (p.Kind != history.HeldTCP || c.NamesHeld) {
 				how = withdrawn
 			}
 		case how != withdrawn && deadline <= c.End && stood.holds(deadline):
 			stood.to, how = deadline, expired
 		}
 	}
-	if stood.to <= stood.from || !p.Kind.Arrives() {
+	if stood.to <= stood.from || !p.Kind.Arrives() && p.Route == nil {
 		return
 	}
 	if how != withdrawn {
@@ -110,12 +110,12 @@ func (x *excuses) acts(step int) (acts []act) {
 	for _, g := range x.ofStep[step] {
 		a := act{Kind: "excuse", Text: "excuses " + x.describe(g, step), Withdrawn: g.ending == withdrawn, SetUp: step == 0}
 		a.setBars(g.periods)
-		switch {
-		case g.ending == withdrawn:
+		switch g.ending {
+		case withdrawn:
 			a.Remark = "withdrawn by the check of hitless"
-		case g.ending == expired:
+		case expired:
 			a.Remark = "until the bound ran out at " + clock(a.To)
-		case g.ending == neverEnded:
+		case neverEnded:
 			a.Remark = "until the end of the run"
 		default:
 			a.Remark = "until " + clock(a.To) + x.endedBy(a.To)
@@ -133,10 +133,10 @@ func (x *excuses) describe(g *grant, step int) string {
 	workloads, nodes := map[string]int{}, map[string]int{}
 	for path := range g.paths {
 		from, to := x.h.Endpoints[x.h.Paths[path].From], x.h.Endpoints[x.h.Paths[path].To]
-		for _, name := range slices.Compact([]string{from.Name, to.Name}) {
+		for _, name := range slices.Compact([]string{shortName(from), shortName(to)}) {
 			workloads[name]++
 		}
-		for _, name := range slices.Compact([]string{from.Node, to.Node}) {
+		for _, name := range slices.Compact([]string{placeOf(from), placeOf(to)}) {
 			nodes[name]++
 		}
 	}
@@ -145,7 +145,7 @@ func (x *excuses) describe(g *grant, step int) string {
 		clear(workloads) // a fault is aimed at a node, even if that has only one
 	}
 	for _, ends := range []map[string]int{workloads, nodes} {
-		maps.DeleteFunc(ends, func(name string, n int) bool { return name == "" || n < len(g.paths) })
+		maps.DeleteFunc(ends, func(name string, n int) bool { return n < len(g.paths) })
 		if len(ends) > 0 {
 			return text(count + " of " + strings.Join(slices.Sorted(maps.Keys(ends)), " and "))
 		}
