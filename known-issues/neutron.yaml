@@ -1,90 +1,103 @@
 # For Debian 12's Neutron 21.0.0. docs/findings.md has the causes.
 format: 1
 issues:
-  - &renamed
-    scenario: identity/rename-*
+  - scenario: [identity/rename-*, explore/*rename*]
     impl: neutron
     invariant: unique
-    matches: host-ip .* belongs to both
-    reason: A renamed node registers as a second agent on the same tunnel IP, and its ports stay bound to the first.
-  - &renumbered
-    scenario: ovs/ports-renumbered
+    step: [rename, reboot]
+    matches: ^host-ip \S+ belongs to both \S+ and \S+, \S+ after "(rename|reboot \S+ as)
+    reason: A renamed node registers as a second agent on the same tunnel IP.
+
+  - scenario: [identity/rename-node, identity/rename-after-crash, explore/*rename*]
     impl: neutron
     invariant: converge
-    matches: still down .* "renumber the ports
+    step: [rename, retire-old-name, recreate-lost]
+    paths: {touching: faulted, classes: [local, cross]}
+    matches: still down
+    cause: the port \S+ of br-int has the tag 4095
+    reason: A renamed node's ports stay bound to its old name, so its agent moves them to the dead VLAN.
+
+  - scenario: [identity/rename-node, identity/rename-after-crash, explore/*rename*]
+    impl: neutron
+    invariant: isolate
+    step: rename
+    paths: {between: [faulted, faulted], classes: [local]}
+    cause: the port \S+ of br-int has the tag 4095
+    intermittent: true
+    reason: After a rename the ports of all tenants share the dead VLAN, until the former agent's flows are deleted.
+
+  - scenario: [ovs/ports-renumbered, explore/*renumber-ports*]
+    impl: neutron
+    invariant: converge
+    step: renumber-ports
+    paths: {touching: faulted, classes: [cross]}
+    matches: still down
+    cause: the flow for patch-int still uses the old port number
     reason: The agent reads the numbers of its patch ports only when it makes them.
-  - &database-lost
-    scenario: ovs/database-lost
+
+  - scenario: [ovs/database-lost, explore/*lose-database*]
     impl: neutron
     invariant: converge
-    matches: still down .* "lose the OVS database
+    step: lose-database
+    paths: {touching: faulted, classes: [local, cross]}
+    matches: still down
+    cause: \(the link of \S+\) is on no bridge
     reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
+
   - scenario: ovs/restart-with-flow-restore
     impl: neutron
     invariant: hitless
+    step: restart-ovs
+    paths: {touching: target, classes: [local, cross]}
     matches: during "restart OVS on \S+ restoring its flows"
+    # The agent's next poll ends the gap, or else its next start.
+    ceiling: 45s
+    intermittent: true
     reason: Open vSwitch flushes the restored flows when it gives the bridges their controller back.
+
   - scenario: control/missed-update
     impl: neutron,l2pop=on
     invariant: converge
-    matches: still down .* "heal
+    step: heal
+    paths: {between: [target, new], classes: [cross]}
+    matches: still down
+    # An agent that had a call under way when it was cut off starts over once that has timed out.
+    intermittent: true
     reason: l2population announces a port once, to queues that do not outlast RabbitMQ.
+
   - scenario: control/silent-drop
     impl: neutron
     invariant: converge
-    matches: still down .* "add a node"
+    step: add-node
+    paths: {between: [target, new], classes: [cross]}
+    matches: still down
+    log: {service: rabbitmq, line: missed heartbeats from client}
     ceiling: 4m
     reason: RabbitMQ hands the update to the dead connection, which it gives up later than the agent does.
+
   - scenario: node/removed-while-agent-down
     impl: neutron
     invariant: match
-    matches: still has the port vxlan-\S+ to \S+ on br-tun
+    step: start
+    matches: ^node-\d+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
     reason: The agent deletes a tunnel port only on a message, and at its start it cleans up flows but no ports.
-  - &unicast-kept
-    scenario: node/removed-while-agent-down
-    impl: neutron,l2pop=on
-    invariant: match
-    matches: still has the flow table=20,priority=2,dl_vlan
-    reason: Of a node's last ports that are deleted at once, the first takes the tunnel, and the others' flows then stay.
-  - &agent-exits
-    scenario: ovs/*
-    impl: neutron,patch=none
-    invariant: converge
-    note: neutron-openvswitch-agent on \S+ exited with status 1 by itself
-    ceiling: 45s
-    reason: >-
-      After an OVS restart that falls late in its poll, the agent dies of ovsdbapp's TimeoutException,
-      and only its next start brings the flows back.
-    report: https://bugs.launchpad.net/neutron/+bug/1988457
-  # The same crash, where the network came back in time. Every family has scenarios that may restart OVS.
+
+  # Every family has scenarios that may restart OVS, and the agent dies some steps later.
   - scenario: "*"
     impl: neutron,patch=none
     invariant: survive
-    matches: ^neutron-openvswitch-agent on \S+ died of .*TimeoutException
-    note: neutron-openvswitch-agent on \S+ exited with status 1 by itself
+    matches: ^neutron-openvswitch-agent on \S+ died of .*ovsdbapp\.exceptions\.TimeoutException
+    log: {service: neutron-openvswitch-agent, line: ovsdbapp\.exceptions\.TimeoutException}
+    intermittent: true
     reason: After an OVS restart that falls late in its poll, the agent dies of ovsdbapp's TimeoutException.
     report: https://bugs.launchpad.net/neutron/+bug/1988457
 
-  - {<<: *agent-exits, scenario: explore/*restart-ovs*}
-  - {<<: *unicast-kept, scenario: control/node-replaced}
-  - {<<: *unicast-kept, scenario: explore/*-node*}
-  - {<<: *renamed, scenario: explore/*rename*}
-  - scenario: explore/*rename*
-    impl: neutron
-    invariant: isolate
-    matches: after "rename
-    reason: The ports of all tenants share the dead VLAN until the former agent's flows are deleted.
-  - {<<: *renumbered, scenario: explore/*renumber-ports*}
-  - {<<: *database-lost, scenario: explore/*lose-database*}
-
-  - {scenario: ovs/restart-l2pop, impl: "neutron,l2pop=off", skip: true, reason: l2population is off.}
-  - {scenario: lease/*, impl: neutron, skip: true, reason: Neutron leases no subnets to nodes.}
-  - {scenario: crash/between-lbr0-and-tun0, impl: neutron, skip: true, reason: Neutron leases no subnets to nodes.}
-  - {scenario: identity/duplicate-host-ip, impl: neutron, skip: true, reason: Only an agent can register a node.}
-  - {scenario: control/watch-compacted, impl: neutron, skip: true, reason: Neutron's store keeps no revisions.}
-  - {scenario: host/gateway-address-changed, impl: neutron, skip: true, reason: No link of a host is a gateway.}
-  - {scenario: host/mac-changed, impl: neutron, skip: true, reason: No link of a host is a gateway.}
-  - {scenario: host/tunnel-mac-changed, impl: neutron, skip: true, reason: Its tunnels are ports of OVS.}
-  - {scenario: host/routes-flushed, impl: neutron, skip: true, reason: Neutron uses no routes of the host.}
-  - {scenario: host/firewall-flushed, impl: neutron, skip: true, reason: The agent runs with no firewall.}
-  - {scenario: host/mtu-reconfigured, impl: neutron, skip: true, reason: "The MTU belongs to a network, not to an agent."}
+  - impl: neutron
+    skip: true
+    lacks: "*"
+    except: [
+      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, group:control, role:agent, role:controller, role:store, role:bus,
+      config:agent, path:local, path:cross, feature:broadcast, feature:l2population,
+    ]
+    reason: It is no part of this deployment of Neutron.
+  - {impl: "neutron,l2pop=off", skip: true, lacks: "feature:l2population", reason: l2population is off.}

@@ -49,7 +49,7 @@ func TestNeutronsCrashIsTheOnlyOneThatIsKnown(t *testing.T) {
 		for _, scenario := range []string{"ovs/restart", "disk/full", "explore/3-restart-ovs+churn"} {
 			run := reports.Run{Scenario: scenario, Impl: "neutron"}
 			judge.New(withAnExit(uncaught)).Fill(&run)
-			list.Apply(&run, nil)
+			list.Apply(&run, []history.LogLine{{At: 14 * time.Second, Service: "neutron-openvswitch-agent", Text: []byte(uncaught)}})
 			if run.Verdict != want || strings.Contains(run.Waiver, "1988457") != (want == reports.Known) || want == reports.Pass && len(run.Notes) > 0 {
 				t.Errorf("%s with %q: got %+v", scenario, uncaught, run)
 			}

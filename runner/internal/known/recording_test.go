@@ -22,11 +22,15 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/known/failures"
 )
 
-var recordFrom = flag.String("record", "", "result folders, with commas between them, that have runs of the shipped entries which lack a recording")
+var (
+	recordFrom = flag.String("record", "", "result folders, with commas between them, that have runs of the shipped entries which lack a recording")
+	recordAs   = flag.String("as", "", "the scenario to judge those runs as, where a rare bug showed in another")
+)
 
 // recording is what a real run left, as far as a verdict needs it. It holds no verdict, so it follows the judge's wording.
 type recording struct {
-	Scenario string
+	// Scenario is the id that it is judged under, and Ran that of its run.
+	Scenario, Ran string
 	Build    reports.Implementation
 	History  *history.History
 	// Logs has only the lines that an entry names.
@@ -141,7 +145,7 @@ func record(t *testing.T, list *List, dir string) {
 			}
 			builds := stored.Result.Implementations
 			r := recording{
-				Scenario: run.Scenario, History: must(stored.History(run)),
+				Scenario: cmp.Or(*recordAs, run.Scenario), Ran: run.Scenario, History: must(stored.History(run)),
 				Build: builds[slices.IndexFunc(builds, func(b reports.Implementation) bool { return b.Name == run.Impl })],
 				Logs:  slices.DeleteFunc(must(stored.Logs(run)), func(line history.LogLine) bool { return !list.Wants(line) }),
 			}
@@ -149,7 +153,7 @@ func record(t *testing.T, list *List, dir string) {
 				continue
 			}
 			r = r.trimmed(list)
-			path := filepath.Join(dir, regexp.MustCompile(`\W+`).ReplaceAllString(run.Scenario, "-"))
+			path := filepath.Join(dir, regexp.MustCompile(`\W+`).ReplaceAllString(r.Scenario, "-"))
 			if _, err := os.Stat(path + ".json.gz"); !errors.Is(err, fs.ErrNotExist) {
 				path += "-" + r.History.Lab.Started.Format("150405")
 			}

@@ -21,7 +21,7 @@ import (
 //  2. Put the entry that the failure prints into the file, and give its reason.
 //  3. go test ./runner/internal/known -run Shipped -record /tmp/out
 //
-// To record a run again, delete its file first.
+// To record a run again, delete its file first. For a rare bug that showed in another scenario, add -as ID.
 func TestEachShippedEntryAcceptsItsBugAndNoOther(t *testing.T) {
 	files := must(filepath.Glob("../../../known-issues/*.yaml"))
 	if len(files) == 0 {
@@ -45,8 +45,9 @@ func TestEachShippedEntryAcceptsItsBugAndNoOther(t *testing.T) {
 					if f := e.accepted(in); f != nil && !shown[e.place] {
 						shown[e.place] = true
 						for bug, add := range secondBugs(r.History, *f) {
-							// If the run was recorded on a busy machine, a short gap is an error. The gate refuses that too.
-							if run := r.edited(add).judged(list).run; run.Verdict != reports.Fail && !strings.HasPrefix(run.Unjudged, "a gap of") {
+							// A run that was busy, or that ended early, cannot prove an outage. The gate refuses that error too.
+							run := r.edited(add).judged(list).run
+							if run.Verdict != reports.Fail && (run.Verdict != reports.Error || !strings.HasPrefix(bug, "an outage")) {
 								t.Errorf("%s, with %s, does not fail:\n%s", path, bug, strings.Join(run.Lines(), "\n"))
 							}
 						}

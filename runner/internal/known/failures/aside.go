@@ -24,12 +24,12 @@ func setAside(h *history.History, f judge.Finding) {
 		if !leaveOut(h, f) { // it could not tell about the gaps outside any check
 			h.Lab.Budget = forEver
 		}
+	case ofFlaws(f):
+		h.Flaws = slices.DeleteFunc(h.Flaws, func(flaw history.Flaw) bool { return slices.Contains(f.Broken, flaw.Path) })
 	case f.Invariant == history.Isolate:
 		h.Leaks = nil
 	case f.Invariant == history.NoLoop:
 		h.Duplicates = nil
-	case f.Invariant == history.Intact:
-		h.Flaws = slices.DeleteFunc(h.Flaws, func(flaw history.Flaw) bool { return slices.Contains(f.Broken, flaw.Path) })
 	case f.Check.Invariant == history.Survive:
 		forgetEnd(h, f)
 	case f.Invariant == history.Hitless:

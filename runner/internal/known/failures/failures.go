@@ -174,7 +174,7 @@ func began(h *history.History, f judge.Finding, step history.Step) time.Duration
 		return sightings(h, f)[0].At
 	case f.Check.Invariant == history.Survive:
 		return f.Check.End
-	case f.Invariant == history.Intact:
+	case ofFlaws(f):
 		if i := slices.IndexFunc(h.Flaws, func(flaw history.Flaw) bool { return flaw.At >= step.Start && slices.Contains(f.Broken, flaw.Path) }); i >= 0 {
 			return h.Flaws[i].At
 		}
@@ -184,7 +184,15 @@ func began(h *history.History, f judge.Finding, step history.Step) time.Duration
 	return max(step.Start, step.Acted)
 }
 
+// ofFlaws reports whether a finding is about probes that arrived wrongly. On a path that an offer bars, that breaks isolate.
+func ofFlaws(f judge.Finding) bool {
+	return f.Invariant == history.Intact || f.Invariant == history.Isolate && f.Check.Invariant != "" && len(f.Broken) > 0
+}
+
 func sightings(h *history.History, f judge.Finding) []history.Sighting {
+	if ofFlaws(f) {
+		return nil
+	}
 	return map[history.Invariant][]history.Sighting{history.Isolate: h.Leaks, history.NoLoop: h.Duplicates}[f.Invariant]
 }
 

@@ -115,6 +115,10 @@ func TestWhatHidesBehindTheFirstFailureIsFound(t *testing.T) {
 			down(h, intoTarget, 2*second, end)
 			h.Services = []history.ServiceEvent{{At: 4 * second, Host: "node-2", Service: "agent", What: history.Started}}
 		}, "converge at start to target, converge at start"},
+		"not a node's own reach that was never tried": {func(h *history.History) {
+			down(h, intoTarget, 2*second, end)
+			h.Paths = append(h.Paths, history.Path{From: 1, To: 2, Kind: history.Underlay, Opened: 11 * second})
+		}, "converge at start to target"},
 		"a gap on a bystander": {func(h *history.History) {
 			down(h, intoTarget, 2*second, end)
 			down(h, bystander, 2500*time.Millisecond, 3*second)
@@ -141,6 +145,11 @@ func TestWhatHidesBehindTheFirstFailureIsFound(t *testing.T) {
 			down(h, intoTarget, 2*second, end)
 			h.Flaws = []history.Flaw{{At: 3 * second, Path: bystander, Damage: history.Repeated}}
 		}, "converge at start to target, intact at stop to others"},
+		"an outage behind a rule that lets probes through": {func(h *history.History) {
+			h.Paths = append(h.Paths, history.Path{From: 1, To: 2, Kind: history.Denied})
+			h.Flaws = []history.Flaw{{At: 3 * second, Path: 2, Damage: history.Misdelivered, Receiver: 2}}
+			down(h, intoTarget, 2*second, end)
+		}, "converge at start to target, isolate at stop to others"},
 		"state that stays wrong": {func(h *history.History) { match(h, 2); match(h, 2) }, "match at start with 2"},
 		"and gets worse":         {func(h *history.History) { match(h, 2); match(h, 3) }, "match at start with 2, match at start with 1"},
 		"in more ways than four": {func(h *history.History) { match(h, 7) }, "match at start with 7"},

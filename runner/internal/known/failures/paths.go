@@ -53,7 +53,10 @@ func (w window) classify(h *history.History, f judge.Finding) (list []reports.Br
 		paths, broken = append(paths, history.Path{From: h.Paths[s.Path].From, To: s.Receiver, Kind: h.Paths[s.Path].Kind}), nil
 	}
 	for _, index := range broken {
-		paths = append(paths, h.Paths[index])
+		// A check that began past its bound counts those that it never came to try.
+		if p := h.Paths[index]; !p.Kind.OnDemand() || len(p.Spans) > 0 {
+			paths = append(paths, p)
+		}
 	}
 	words, alike := w.words(h), map[string]reports.BrokenPaths{}
 	for _, p := range paths {
@@ -79,10 +82,11 @@ func (w window) classify(h *history.History, f judge.Finding) (list []reports.Br
 
 // words lists, for each endpoint, the words that stand for it.
 func (w window) words(h *history.History) [][]string {
-	old := map[int]bool{}
+	old, oldNodes := map[int]bool{}, map[string]bool{}
 	for i := range h.Paths {
 		if p := &h.Paths[i]; p.Opened <= w.since {
 			old[p.From], old[p.To] = true, true
+			oldNodes[h.Endpoints[p.From].Node], oldNodes[h.Endpoints[p.To].Node] = true, true
 		}
 	}
 	scope := selector.Scope{Target: h.Lab.Conditions.Target, Nodes: h.Lab.Conditions.Nodes}
@@ -96,7 +100,7 @@ func (w window) words(h *history.History) [][]string {
 		if slices.Contains(w.faulted, e.Node) {
 			all[i] = append(all[i], Faulted)
 		}
-		if !old[i] && (!e.Host || e.Address != "") { // a node that is no endpoint has paths only during a check
+		if !old[i] && (!e.Host || !oldNodes[e.Node]) { // a node's own reach has endpoints of its own in each check
 			all[i] = append(all[i], New)
 		}
 	}
