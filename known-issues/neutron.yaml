@@ -55,6 +55,18 @@ issues:
     intermittent: true
     reason: Open vSwitch flushes the restored flows when it gives the bridges their controller back.
 
+  - scenario: ovs/ovsdb-restart
+    impl: neutron
+    invariant: converge
+    step: [add-workload, remove-workload]
+    paths: {touching: new, classes: [local, cross]}
+    matches: still down
+    log: {service: neutron-openvswitch-agent, line: Interface monitor is not active}
+    ceiling: 40s
+    # It comes if the workload is added in the first seconds of that time.
+    intermittent: true
+    reason: After ovsdb-server has restarted, the agent sees no new port for 30s (ovsdb_monitor_respawn_interval).
+
   - scenario: control/missed-update
     impl: neutron,l2pop=on
     invariant: converge
