@@ -73,12 +73,15 @@ var agent = []Scenario{{
 	Guarantee: "An agent that had crashed serves the workloads that came meanwhile, here and elsewhere, and keeps nothing of those that went.",
 	Report:    "https://github.com/antrea-io/antrea/issues/311",
 	Labels:    []string{smoke},
+	Setup:     []Step{AddWorkload{}},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
 		Expect(lab.Do(ctx, Kill{On: node, KeepDown: true})).To(Succeed())
 		changeWorkloads(ctx, lab, lab.Peer())
-		Expect(lab.Do(ctx, Together{Steps: []Step{AddWorkload{On: node}, RemoveWorkload{On: node}}}, Start{On: node})).To(Succeed())
+		// A tenant's last workload there goes, and the others hear of that and of its successor at once.
+		swap := Together{Steps: []Step{RemoveWorkload{On: node, Count: 2}, AddWorkload{On: node, EachTenant: true}}}
+		Expect(lab.Do(ctx, swap, Start{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

@@ -32,6 +32,7 @@ var control = []Scenario{{
 	ID:        "control/watch-compacted",
 	Guarantee: "A node that was cut off catches up although the store's history is gone.",
 	Report:    "https://github.com/flannel-io/flannel/issues/2470",
+	Labels:    []string{smoke},
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
@@ -181,6 +182,7 @@ var control = []Scenario{{
 	ID:        "control/late-withdrawal",
 	Guarantee: "A node that reports late that an address has left it takes nothing from the address's new holder.",
 	Report:    "https://github.com/k3s-io/k3s/issues/13225",
+	Labels:    []string{smoke},
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()

@@ -14,7 +14,6 @@ var nodes = []Scenario{{
 	ID:        "node/reboot",
 	Guarantee: "A rebooted node reaches the others again, although its workloads come back later than its services.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1853613",
-	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Reboot{On: lab.Target(), Late: 500 * time.Millisecond})).To(Succeed())
 		expectRecovery(ctx, lab)
@@ -107,6 +106,17 @@ var nodes = []Scenario{{
 		// The agent is frozen, so that it cannot register itself first.
 		Expect(lab.Do(ctx, Pause{On: node}, Unregister{On: node}, Operate{On: node, Name: fixtures.RegisterNode})).To(Succeed())
 		Expect(lab.Do(ctx, Wait{For: 500 * time.Millisecond}, Resume{On: node}, RecreateLost{On: node})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "node/readdressed",
+	Guarantee: "The other nodes follow a node whose uplink gets another address while its workloads keep running.",
+	Report:    "https://github.com/openshift/openshift-sdn/pull/119",
+	Run: func(ctx context.Context, lab *Lab) {
+		node := lab.Target()
+
+		Expect(lab.Do(ctx, ChangeAddress{On: node, Link: "{uplink}"}, RecreateLost{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

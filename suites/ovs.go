@@ -94,6 +94,7 @@ var ovs = []Scenario{{
 	ID:        "ovs/ports-renumbered",
 	Guarantee: "The flows follow ports whose OpenFlow numbers change.",
 	Report:    "https://github.com/ovn-kubernetes/ovn-kubernetes/pull/1310",
+	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RenumberPorts{On: lab.Target()})).To(Succeed())
 		expectRecovery(ctx, lab)
@@ -120,7 +121,6 @@ var ovs = []Scenario{{
 	ID:        "ovs/crash",
 	Guarantee: "The flows come back after ovs-vswitchd is killed, and again after both daemons are.",
 	Report:    "https://github.com/antrea-io/antrea/issues/274",
-	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 

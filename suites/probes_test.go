@@ -37,7 +37,7 @@ func TestWhatSmallWarmProbesMissFails(t *testing.T) {
 		spoiling(t, "large-share", "", filtering("meta l4proto udp ip frag-off 0x4000 meta length gt 1000 numgen inc mod 12 0")),
 		spoiling(t, "bulk", "", filtering("meta l4proto tcp meta length gt 1000")),
 		spoiling(t, "broadcast", "", "ovs-ofctl add-flow br-int priority=9,udp,dl_dst=ff:ff:ff:ff:ff:ff,actions=drop"),
-		spoiling(t, "ecn", "", filtering("ip ecn != not-ect")),
+		spoiling(t, "ecn", "", filtering("ip ecn != 0")),
 		spoiling(t, "arp", "", "ovs-ofctl add-flow br-int priority=9,arp,actions=drop"),
 		spoiling(t, "arp-leaks", ", tenants: 2", "ovs-ofctl add-flow br-int priority=9,arp,vlan_tci=0,actions=normal,all"),
 	)

@@ -71,7 +71,6 @@ var workload = []Scenario{{
 	ID:        "workload/moves-and-returns",
 	Guarantee: "Traffic follows an address that moves to another node, and back again.",
 	Report:    "https://github.com/moby/libnetwork/pull/1792",
-	Labels:    []string{smoke},
 	Setup:     []Step{AddWorkload{Name: "mover"}},
 	Run: func(ctx context.Context, lab *Lab) {
 		for _, to := range []Hosts{lab.Peer(), lab.Target()} {
@@ -95,7 +94,6 @@ var workload = []Scenario{{
 	ID:        "workload/last-one-leaves",
 	Guarantee: "A node that has lost a tenant's last workload, or all, serves the rest, and serves new ones again.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1372438",
-	Labels:    []string{smoke},
 	Lab:       Size{Nodes: 3},
 	Run: func(ctx context.Context, lab *Lab) {
 		for _, removal := range []RemoveWorkload{{On: lab.Peer()}, {On: lab.Target(), All: true}} {

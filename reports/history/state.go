@@ -122,6 +122,8 @@ type Departed struct {
 	Node     string `json:"node"`
 	// Addresses are its IP and MAC addresses, but for those that another has taken over.
 	Addresses []string `json:"addresses,omitempty"`
+	// Moved is set if the node stays, and has only left these addresses.
+	Moved bool `json:"moved,omitempty"`
 	// Awaiting is set if its node has dead workloads that are to come back, and whose ports may stay.
 	Awaiting bool `json:"awaiting,omitempty"`
 }

@@ -48,8 +48,12 @@ type owners map[string]owner
 func ownersOf(gone []history.Departed, s *history.Snapshot) owners {
 	all := owners{}
 	for _, d := range gone {
+		name := cmp.Or(d.Workload, d.Node)
+		if d.Moved {
+			name = "the old address of " + name
+		}
 		for _, address := range d.Addresses {
-			all[address] = owner{name: cmp.Or(d.Workload, d.Node), workload: d.Workload != "", gone: true}
+			all[address] = owner{name: name, workload: d.Workload != "", gone: true}
 		}
 	}
 	hold := func(stack history.Stack, o owner) {
@@ -129,7 +133,7 @@ func deviceless(host *history.HostState) (ports []string) {
 
 // deadPorts finds those whose links went with workloads. One that had none at the baseline is no workload's.
 func deadPorts(host *history.HostState, past []*history.HostState, gone []history.Departed) (violations []string) {
-	if !slices.ContainsFunc(gone, func(d history.Departed) bool { return d.Node == host.ID && !d.Awaiting }) {
+	if !slices.ContainsFunc(gone, func(d history.Departed) bool { return d.Node == host.ID && !d.Awaiting && !d.Moved }) {
 		return nil
 	}
 	for _, port := range deviceless(host) {

@@ -202,3 +202,11 @@ func endRound(h *history.History, s history.Snapshot) Finding {
 	h.Snapshots, h.Checks = append(h.Snapshots, s), append(h.Checks, check)
 	return Check(h, check)
 }
+
+func TestATunnelToAnAddressThatANodeHasLeftIsStale(t *testing.T) {
+	f := judgeMatch(func(c *history.Check, s *history.Snapshot) {
+		c.Gone = []history.Departed{{Node: "node-2", Addresses: []string{"198.18.0.9"}, Moved: true}}
+		s.Hosts[0].Links = append(s.Hosts[0].Links, history.Link{Name: "gre9", Remote: "198.18.0.9"})
+	})
+	expect(t, f, reports.Fail, "the old address of node-2 has gone, and node-1 still has the link gre9")
+}

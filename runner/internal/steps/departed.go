@@ -7,8 +7,8 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 )
 
-// departed lists the workloads and nodes that have gone for good. One that died with its node and is
-// to come back has not.
+// departed lists the workloads and nodes that have gone for good, and the addresses that nodes have left.
+// A workload that died with its node and is to come back has not gone.
 func (l *Lab) departed() (gone []history.Departed) {
 	staying, held, awaiting := l.Driver.Workloads(), map[string]bool{"": true}, map[string]bool{}
 	for _, h := range l.Driver.Lab.Hosts() {
@@ -31,6 +31,12 @@ func (l *Lab) departed() (gone []history.Departed) {
 	}
 	for h := range l.removed.all() {
 		gone = append(gone, history.Departed{Node: h.ID, Addresses: free(h.UnderlayIP.String(), h.ManagementIP.String())})
+	}
+	for address, h := range l.uplinks.all() {
+		// The others learn of a new address only once its node is on.
+		if addresses := free(address.String()); len(addresses) > 0 && h.Running() {
+			gone = append(gone, history.Departed{Node: h.ID, Addresses: addresses, Moved: true})
+		}
 	}
 	slices.SortStableFunc(gone, func(a, b history.Departed) int { return cmp.Compare(a.Node, b.Node) })
 	return gone

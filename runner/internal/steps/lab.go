@@ -41,6 +41,8 @@ type Lab struct {
 	faults memory[*model.Fault, ending]
 	// removed holds when each node was removed.
 	removed memory[*topology.Host, time.Duration]
+	// uplinks holds, for each underlay address that a host has had, the last one.
+	uplinks memory[netip.Addr, *topology.Host]
 	// takenFrom holds, for an underlay address, the node that lost it while it was off.
 	takenFrom memory[netip.Addr, string]
 	// refusedAs holds the old name of each node whose new one was refused, and unregistered the subnet
@@ -114,6 +116,7 @@ func (l *Lab) RecordHost(h *topology.Host) {
 		host.External, host.Gateway = h.ExternalIP.String(), h.Group == l.Impl.GatewayGroup()
 	}
 	l.Record.Add(history.Event{Host: &host})
+	l.uplinks.set(h.UnderlayIP, h)
 	if isNode(h) || l.Record.Step().Index == 0 {
 		l.Model.SetHost(model.Host{ID: h.ID, Node: isNode(h), Control: !isNode(h), External: h.External, Edge: host.Gateway})
 	}
