@@ -73,6 +73,7 @@ issues:
     step: heal
     paths: {between: [target, new], classes: [cross]}
     matches: still down
+    cause: no tunnel or flow of \S+ leads to
     # An agent that had a call under way when it was cut off starts over once that has timed out.
     intermittent: true
     reason: l2population announces a port once, to queues that do not outlast RabbitMQ.
