@@ -13,9 +13,13 @@ var nat = []Scenario{{
 	ID:        "nat/floating-ip-moved",
 	Guarantee: "A public address follows its move, for an outside client that had the old MAC cached, and the old holder gets nothing.",
 	Report:    "https://github.com/mulgadc/spinifex/pull/521",
-	Lab:       pair,
+	Lab:       Size{Nodes: 2, Workloads: 2, Target: "node-1"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, MoveAddress{To: Workloads(lab.Peer())})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+
+		// w2 is another tenant's, where there are tenants, and so behind another router and MAC.
+		Expect(lab.Do(ctx, MoveAddress{To: "w2"})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 	},
 }, {

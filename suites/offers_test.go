@@ -64,6 +64,7 @@ func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
 		"lapse":         {"", "command: {on: control, for: 200ms, run: '" + rule + "allow', undo: '" + rule + "drop'}, converge", reports.Fail, "which must not get it"},
 		"no-gateway":    {"", "power-off: {on: gateways}, hitless", reports.Fail, "every path to and from the outside"},
 		"no-snat":       {"defect: nat-collected", "command: {on: control, for: 200ms, run: ovn-nbctl --wait=hv lr-nat-del tenant-1 snat, undo: ovn-nbctl lr-nat-add tenant-1 snat 172.24.100.1 10.0.0.0/8}, converge", reports.Fail, "with its private source"},
+		"stale-mac":     {"", "command: {on: control, run: 'ovn-nbctl remove Logical_Switch_Port to-tenant-1-out options nat-addresses -- set Logical_Router_Port tenant-1-out mac=\\\"02:78:01:00:00:99\\\"'}, converge: {within: 3s}", reports.Fail, "from the outside"},
 		"every-step":    {"", "give-address: {name: b, to: w1}, add-service: {name: c, backends: peer}, deny: {from: w1, to: w3}, converge, allow: {from: w1, to: w3}, take-address: b, converge", reports.Pass, ""},
 		"down-for-good": {"", "command: ip link set eth0 down, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},
 	})

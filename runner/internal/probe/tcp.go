@@ -62,6 +62,10 @@ func (s *sockets) dial(t *path) (int, error) {
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_THIN_LINEAR_TIMEOUTS, 1),
 		)
 	}
+	if err == nil && t.route.Offer == history.Service {
+		// A bound port is not shared with a connection straight to the backend, which would there be the same one.
+		err = unix.Bind(fd, sockaddr(netip.AddrPortFrom(t.from.Address.Addr(), 0)))
+	}
 	if err != nil {
 		s.fail(err)
 	} else if err = unix.Connect(fd, sockaddr(t.route.To)); err == nil || errors.Is(err, unix.EINPROGRESS) {
