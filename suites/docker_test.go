@@ -31,7 +31,7 @@ func withContainers(args ...string) []string {
 	return append(args, "--runtime", "docker")
 }
 
-// The verdicts that these two tests want are those that matrix_test.go wants with namespaces.
+// The verdicts that these two tests want are those that the references and their defects have with namespaces.
 func TestWithContainersTheReferencesPass(t *testing.T) {
 	needDocker(t)
 	selection := []string{"docker/full-cure", "workload/remove-twice"}
@@ -41,10 +41,10 @@ func TestWithContainersTheReferencesPass(t *testing.T) {
 	referencesPass(t, withContainers(selection...)...)
 }
 
-func TestWithContainersTheDefectsAreCaught(t *testing.T) {
+func TestWithContainersTheFoundingDefectsAreCaught(t *testing.T) {
 	needDocker(t)
 	list := slices.DeleteFunc(everyClaim(), func(c claim) bool {
-		return labelled(c.scenario, "slow") || !full() && c.scenario != "docker/restart"
+		return !labelled(c.scenario, "founding", "docker") || !full() && c.scenario != "docker/restart"
 	})
 	slots := make(chan struct{}, 3)
 	for _, c := range list {

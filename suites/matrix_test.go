@@ -133,9 +133,6 @@ func (c claim) impl() string { return c.reference + ",defect=" + c.defect }
 // dir is the result folder of the claim's run.
 func (c claim) dir() string { return filepath.Join(scratch, "defects", c.defect, c.scenario) }
 
-// repeatable reports whether the claim is worth running many times: it is quick, and fails in one way.
-func (c claim) repeatable() bool { return !labelled(c.scenario, "slow") && orBreaks[c.defect] == "" }
-
 func (c claim) expectCaught(t *testing.T, run reports.Run) {
 	t.Helper()
 	lines := strings.Join(run.Lines(), "\n")

@@ -67,7 +67,7 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 		}
 	}
 	for i, c := range claims(true) {
-		if c.repeatable() {
+		if !labelled(c.scenario, "slow") && orBreaks[c.defect] == "" {
 			replay(c.dir(), defectRuns()[i])
 		}
 	}

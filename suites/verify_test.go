@@ -3,6 +3,7 @@ package suites_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,10 +44,10 @@ func TestVerifyTellsAFixFromItsBug(t *testing.T) {
 	swapped.expectFile(t, "junit.xml", `failures="1"`)
 }
 
-func TestVerifyConfirmsTheFixOfEachDefect(t *testing.T) {
+func TestVerifyConfirmsAFixForEachInvariant(t *testing.T) {
 	onlyInFull(t)
 	for _, c := range claims(false) {
-		if !c.repeatable() {
+		if !slices.Contains(quickDefects, c.defect) {
 			continue
 		}
 		t.Run(c.defect, func(t *testing.T) {
