@@ -41,18 +41,18 @@ func TestEachScenarioSaysWhatItChecksAndWhy(t *testing.T) {
 	}
 }
 
-// notShown lists the families for which no built-in has a defect yet, and what stock ovn-ha fails by itself.
-var notShown = []string{"gateway/uplink-lost", "ipv6", "dhcp"}
+// failsOnStock lists the scenarios that need no defect, since a built-in fails them as it is shipped.
+var failsOnStock = []string{"gateway/uplink-lost"}
 
 func TestEveryScenarioIsShownToFail(t *testing.T) {
-	var shown []string
+	shown := slices.Clone(failsOnStock)
 	for _, builtin := range fixtures.Builtins() {
 		for _, defect := range builtin.Defects {
 			shown = append(shown, defect.CaughtBy...)
 		}
 	}
 	for _, s := range suites.All() {
-		if !slices.Contains(shown, s.ID) && !slices.Contains(notShown, s.ID) && !labelled(s.ID, notShown...) {
+		if !slices.Contains(shown, s.ID) && !slices.Contains(notShown, s.ID) {
 			t.Errorf("%s is in the caught-by of no built-in's defect", s.ID)
 		}
 	}

@@ -30,7 +30,7 @@ func mended(h *history.History, c history.Check, f Finding, up []track) (at time
 		return 0, Finding{}
 	}
 	last, deadline := flaws[len(flaws)-1], c.Clock+c.Bound
-	if last.At > deadline+withheld(h, c.Clock, last.At) {
+	if flawOverdue(h, c, flaws) {
 		recent := slices.DeleteFunc(flaws, func(flaw history.Flaw) bool { return flaw.At < last.At-flawless })
 		return 0, flawed(h, f, recent, fmt.Sprintf("still %s after %q", c.Bound, c.Cause))
 	}
@@ -52,6 +52,20 @@ func mended(h *history.History, c history.Check, f Finding, up []track) (at time
 		return 0, f.with(reports.Error, "%s past the bound of %s, but the machine was too busy for a part of that time", describeFlaw(h, last), c.Bound)
 	}
 	return last.At, Finding{}
+}
+
+// crowdingLag is how long after a moment the history may still learn how busy the machine was at it.
+const crowdingLag = 200 * time.Millisecond
+
+// flawOverdue reports whether the flaws went on past the bound. On a busy machine the newest are no
+// proof yet, since more time may have to be given back for them once the watch has ended.
+func flawOverdue(h *history.History, c history.Check, flaws []history.Flaw) bool {
+	for _, flaw := range slices.Backward(flaws) {
+		if busy := withheld(h, c.Clock, flaw.At); busy == 0 || flaw.At <= c.End-crowdingLag {
+			return flaw.At > c.Clock+c.Bound+busy
+		}
+	}
+	return false
 }
 
 // unexcusedFlaws judges the flaws up to the end of a check, on paths that no step could disturb.

@@ -28,6 +28,24 @@ func TestFlawsMustStopWithinTheBound(t *testing.T) {
 	})
 }
 
+func TestALateRecordOfABusyMachineReopensNoFailureOfIntact(t *testing.T) {
+	const step = 100 * time.Millisecond
+	for lasts := bound; lasts < 8*bound; lasts += step {
+		w := newWorld()
+		w.path(0, 1, history.UDP, period)
+		w.repeat(0, clock, clock+lasts)
+		h, c := w.whole(), w.check
+		c.End = clock + lasts
+		h.Crowding = []history.Crowding{{From: clock, To: c.End - step, Waited: (lasts - step) * 3 / 4}}
+		_, watched := mended(h, c, about(c), nil)
+		h.Crowding = append(h.Crowding, history.Crowding{From: c.End - step, To: c.End + step, Waited: step * 3 / 2})
+		_, stored := mended(h, c, about(c), nil)
+		if failed := watched.Verdict == reports.Fail; failed != (stored.Verdict == reports.Fail) || lasts > 5*bound && !failed {
+			t.Errorf("flaws for %s gave %+v, and then %+v", lasts, watched, stored)
+		}
+	}
+}
+
 func TestOneFlawBreaksIntactUnlessItsPathIsExcused(t *testing.T) {
 	for path, want := range []reports.Verdict{reports.Pass, reports.Fail} {
 		w := newWorld()
