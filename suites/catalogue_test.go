@@ -52,7 +52,7 @@ func TestEveryScenarioIsShownToFail(t *testing.T) {
 		}
 	}
 	for _, s := range suites.All() {
-		if !slices.Contains(shown, s.ID) && !slices.Contains(notShown, s.ID) {
+		if !slices.Contains(shown, s.ID) {
 			t.Errorf("%s is in the caught-by of no built-in's defect", s.ID)
 		}
 	}

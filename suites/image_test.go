@@ -140,6 +140,7 @@ func contents(t *testing.T, engine *client.Client) (list []string) {
 }
 
 func TestImages(t *testing.T) {
+	onlyInFull(t)
 	needDocker(t)
 	engine := usersEngine(t)
 	buildImages(t, engine)

@@ -13,7 +13,8 @@ import (
 func TestALargeLabProbesAllThroughTheFaultAndASampleOfTheRest(t *testing.T) {
 	onlyInFull(t)
 	const nodes = 21
-	o := results(t, "run", "ovs/restart", "--impl", "hostsubnet", "--nodes", "21", "--workloads", "1", "--seed", "5")
+	scenario := writeFile(t, "restart.yaml", "steps: [restart-ovs, converge, add-workload, converge]")
+	o := results(t, "run", scenario, "--impl", "hostsubnet", "--nodes", "21", "--workloads", "1", "--seed", "5")
 	if reason := o.result.Runs[0].Reason; strings.Contains(reason, "the lab needs about") && os.Getenv("CI") == "" {
 		t.Skip(reason)
 	}

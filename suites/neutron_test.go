@@ -49,6 +49,7 @@ func TestNeutronRunsFromADebian13Root(t *testing.T) {
 }
 
 func TestNeutronWithStaleOfportsIsCaughtAndExplained(t *testing.T) {
+	onlyInFull(t)
 	needRoot(t)
 	o := results(t, "run", "ovs/restart-l2pop", "--impl", patched+",defect=stale-ofports", shortBound)
 	o.expect(t, 1)

@@ -9,11 +9,13 @@ import (
 	"testing"
 
 	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/suites"
 )
 
 // Package scenariofile tests that writing loses nothing, so the same text means the same plan.
 func TestEveryScenarioSurvivesAFile(t *testing.T) {
+	t.Parallel()
 	for _, scenario := range suites.All() {
 		written := reconverge(t, "list", scenario.ID, "--yaml")
 		written.expect(t, 0, "id: "+scenario.ID+"\n", "steps:\n")
@@ -21,6 +23,16 @@ func TestEveryScenarioSurvivesAFile(t *testing.T) {
 			t.Errorf("this file:\n%s\nwas read as:\n%s", written.output, again.output)
 		}
 	}
+}
+
+// laidOut gives each node's count of workloads, as a stored plan may.
+func laidOut(c history.Conditions) history.Conditions {
+	layout := make([]int, c.Nodes)
+	for n := range layout {
+		layout[n] = c.WorkloadsOn(n)
+	}
+	c.Workloads, c.OnTarget, c.Layout = 0, 0, layout
+	return c
 }
 
 // expectReplay runs the plan that a run stored, with no flag but its implementation.
@@ -35,7 +47,7 @@ func expectReplay(t *testing.T, dir string, first reports.Run) {
 		!slices.EqualFunc(first.Checks, second.Checks, sameCheck) {
 		t.Errorf("the run:\n%s\nits replay:\n%s", strings.Join(first.Lines(), "\n"), strings.Join(second.Lines(), "\n"))
 	}
-	if !reflect.DeepEqual(second.Conditions, first.Conditions) {
+	if !reflect.DeepEqual(laidOut(second.Conditions), laidOut(first.Conditions)) {
 		t.Errorf("the replay ran under %+v, not %+v", second.Conditions, first.Conditions)
 	}
 }

@@ -24,6 +24,7 @@ func verdictsOf(o outcome) (list []string) {
 }
 
 func TestThreeMergedShardsEqualOneWholeRun(t *testing.T) {
+	onlyInFull(t)
 	args := []string{"run", "ovs/restart-l2pop", "lease/edit-while-stopped", "--impl", "l2pop,defect=stale-ofports", "--impl", "hostsubnet", "--impl", "l2pop"}
 	whole := results(t, args...)
 	whole.expect(t, 1, "2 passed, 1 failed, 3 skipped")

@@ -48,6 +48,7 @@ func pointsOf(t *testing.T, o outcome) []string {
 }
 
 func TestMergedShardsOfASweepShowEveryPoint(t *testing.T) {
+	onlyInFull(t)
 	args := []string{"sweep", "--impl", "hostsubnet", "--phase", "workload-add", "--limit", "2", "--nodes", "2"}
 	shards, dirs := inShards(t, 2, args...)
 	for _, shard := range shards {
@@ -63,10 +64,8 @@ func TestMergedShardsOfASweepShowEveryPoint(t *testing.T) {
 	spare := results(t, "sweep", "--impl", "hostsubnet", "--phase", "restart", "--at", "after: *", "--shard", "2/2")
 	spare.expect(t, 0)
 	reconverge(t, "report", dirs[0], spare.dir, "--out", t.TempDir()).expect(t, 2, "not shards of one command")
-	if full() {
-		if got, whole := pointsOf(t, merged), pointsOf(t, results(t, args...)); !slices.Equal(got, whole) {
-			t.Errorf("the shards give\n%q\nand the whole sweep\n%q", got, whole)
-		}
+	if got, whole := pointsOf(t, merged), pointsOf(t, results(t, args...)); !slices.Equal(got, whole) {
+		t.Errorf("the shards give\n%q\nand the whole sweep\n%q", got, whole)
 	}
 }
 

@@ -92,10 +92,10 @@ func TestMendingAPausedLabChangesNoVerdict(t *testing.T) {
 	dir := t.TempDir()
 	cmd := command("run", "ovs/restart-l2pop", "--impl", "l2pop,defect=stale-ofports", "--within", "2s", "--pause-on-failure", "--out", dir)
 	cmd.Stdin = strings.NewReader(`
-		reaches() { on w3 timeout 2 bash -c ": </dev/tcp/$(on w1 printenv RC_WORKLOAD_IP)/9" 2>&1 | grep -q refused && echo reaches || echo misses; }
-		echo "before, w3 $(reaches) w1"
+		reaches() { on w4 timeout 2 bash -c ": </dev/tcp/$(on w1 printenv RC_WORKLOAD_IP)/9" 2>&1 | grep -q refused && echo reaches || echo misses; }
+		echo "before, w4 $(reaches) w1"
 		ovs-ofctl add-flow br-tun 'table=0,priority=0,actions=goto_table:4'
-		for try in 1 2 3; do echo "after, w3 $(reaches) w1"; done
+		for try in 1 2 3; do echo "after, w4 $(reaches) w1"; done
 		grep -q ' node-1 ovs-vswitchd: ' /reconverge/shell/log && echo "the log is" there
 		on nowhere || echo "status $?"
 	`)
@@ -103,7 +103,7 @@ func TestMendingAPausedLabChangesNoVerdict(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	o.expect(t, 1, "Paused", "before, w3 misses w1", "after, w3 reaches w1", "the log is there", "status 125", "1 failed")
+	o.expect(t, 1, "Paused", "before, w4 misses w1", "after, w4 reaches w1", "the log is there", "status 125", "1 failed")
 	if stored, err := reports.Open(dir); err != nil || stored.Result.Runs[0].Verdict != reports.Fail {
 		t.Errorf("the stored result is not the failure: %v", err)
 	}

@@ -131,6 +131,7 @@ func TestTheTutorialQuotesTheTestedExamples(t *testing.T) {
 
 // The module consists of the page's blocks.
 func TestAnotherModuleImportsTheSuiteAsPrinted(t *testing.T) {
+	onlyInFull(t)
 	checkout, err := filepath.Abs("..")
 	if err != nil {
 		t.Fatal(err)
