@@ -1,4 +1,4 @@
-# make run ARGS='ovs/restart --impl l2pop'   run scenarios
+# make run ARGS='ovs/restart --impl l2pop'   run scenarios; without ARGS, smoke on both references
 # make test, make test-full                  run the tests; the second adds the slow ones
 # make test-race                             run the lab tests under the race detector
 # make test-kernel                           run scenarios on the kernel datapath, in QEMU
@@ -48,6 +48,7 @@ fi
 exit $$status
 endef
 
+run: ARGS ?= --label-filter smoke
 run: export RUN_AS_ROOT := $(RUN_AS_ROOT)
 run: build
 	@scripts/deps lab

@@ -77,6 +77,32 @@ func (l *Lab) Connections() (all []Connection, err error) {
 	return all, nil
 }
 
+// HalfOpen names, as /proc does, the TCP sockets whose other end has vanished unbeknown to them, as with a host that
+// has lost power.
+func (l *Lab) HalfOpen() (map[string]bool, error) {
+	inodes := map[[2]netip.AddrPort]uint32{}
+	for _, h := range slices.DeleteFunc(l.Hosts(), func(h *Host) bool { return !h.Running() }) {
+		if err := h.Enter(func() error {
+			sockets, err := tcpSockets()
+			for _, s := range sockets {
+				if s.State == netlink.TCP_ESTABLISHED {
+					inodes[[2]netip.AddrPort{tcpEnd(s.ID.Source, s.ID.SourcePort), tcpEnd(s.ID.Destination, s.ID.DestinationPort)}] = s.INode
+				}
+			}
+			return err
+		}); err != nil {
+			return nil, fmt.Errorf("list the connections of %s: %w", h.ID, err)
+		}
+	}
+	lone := map[string]bool{}
+	for ends, inode := range inodes {
+		if _, found := inodes[[2]netip.AddrPort{ends[1], ends[0]}]; !found {
+			lone[fmt.Sprintf("socket:[%d]", inode)] = true
+		}
+	}
+	return lone, nil
+}
+
 // tcpSockets lists those of the calling thread's namespace.
 func tcpSockets() ([]*netlink.Socket, error) {
 	four, err := Dump(func() ([]*netlink.Socket, error) { return netlink.SocketDiagTCP(unix.AF_INET) })

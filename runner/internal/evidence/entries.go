@@ -44,8 +44,9 @@ func readEntries(h *topology.Host) (entries []history.Entry, err error) {
 	return entries, errors.Join(noRoutes, noRules, noForwarding, noFirewall)
 }
 
-// readHeld lists the processes and the open files of the implementation's services.
-func readHeld(h *topology.Host) (entries []history.Entry) {
+// readHeld lists the processes and the open files of the implementation's services. A half-open connection
+// is left out: only a keepalive, which may take hours, can tell its owner.
+func readHeld(h *topology.Host, halfOpen map[string]bool) (entries []history.Entry) {
 	for _, service := range h.Services() {
 		config, processes := service.Config(), service.Processes()
 		if config.OfTheLab() {
@@ -55,7 +56,9 @@ func readHeld(h *topology.Host) (entries []history.Entry) {
 			entries = append(entries, history.Entry{Kind: config.Name + "'s process", Text: name})
 		}
 		for _, file := range processes.Files() {
-			entries = append(entries, history.Entry{Kind: config.Name + "'s open file", Text: file})
+			if !halfOpen[file] {
+				entries = append(entries, history.Entry{Kind: config.Name + "'s open file", Text: file})
+			}
 		}
 	}
 	return entries

@@ -48,14 +48,20 @@ func snapshot(driver *fixtures.Driver, r *record.Recorder, full, inventory bool)
 		}
 		return !h.Running() || !full
 	})
+	var halfOpen map[string]bool
+	var unread error
+	if inventory {
+		halfOpen, unread = driver.Lab.HalfOpen()
+	}
 	s.Hosts = make([]history.HostState, len(hosts))
 	for i, h := range hosts {
 		readers.Go(func() error {
-			s.Hosts[i] = readHost(ctx, h, inventory)
+			if s.Hosts[i] = readHost(ctx, h, inventory); inventory {
+				s.Hosts[i].Held = readHeld(h, halfOpen)
+			}
 			return nil
 		})
 	}
-	var unread error
 	for _, w := range driver.Workloads() {
 		stack, err := readStack(w.Netlink())
 		unread = errors.Join(unread, err)
@@ -82,17 +88,14 @@ func Rows(ctx context.Context, driver *fixtures.Driver) (rows []history.Row, err
 	return rows, err
 }
 
-func readHost(ctx context.Context, h *topology.Host, inventory bool) history.HostState {
+func readHost(ctx context.Context, h *topology.Host, allGroups bool) history.HostState {
 	state := history.HostState{ID: h.ID, Name: h.Name()}
-	if inventory {
-		state.Held = readHeld(h)
-	}
 	var err error
 	if state.Stack, err = readStack(h.Netlink()); err == nil {
 		state.Entries, err = readEntries(h)
 	}
 	if err == nil && h.OVS() != nil {
-		state.Bridges, err = readBridges(ctx, h.OVS(), inventory)
+		state.Bridges, err = readBridges(ctx, h.OVS(), allGroups)
 	}
 	if err != nil {
 		state.Unread = h.ID + ": " + err.Error()
