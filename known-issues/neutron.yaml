@@ -95,6 +95,22 @@ issues:
     matches: ^node-\d+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
     reason: The agent deletes a tunnel port only on a message, and at its start it cleans up flows but no ports.
 
+  - scenario: node/new-host-ip
+    impl: neutron,l2pop=on
+    invariant: match
+    step: reboot
+    matches: ^the old address of \S+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
+    reason: An agent keeps a tunnel that a network floods to, and l2population never withdraws a node's old address.
+
+  # Any scenario may remove a node.
+  - scenario: "*"
+    impl: neutron,l2pop=on
+    invariant: match
+    step: [remove-node, add-node, start, heal]
+    matches: has gone, and \S+ still has the flow table=20,priority=2,dl_vlan=\d+,dl_dst=\S+ actions=pop_vlan,\S+,output:\d+ on br-tun
+    intermittent: true
+    reason: Of a node's last ports that are deleted at once, the first takes the tunnel, and the others' flows then stay.
+
   # Every family has scenarios that may restart OVS, and the agent dies some steps later.
   - scenario: "*"
     impl: neutron,patch=none

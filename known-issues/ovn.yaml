@@ -41,6 +41,14 @@ issues:
     log: {service: ovn-controller, line: Need to specify an encap type and ip}
     reason: The OVS database holds ovn-controller's settings and the workloads' ports, and no part of OVN writes them.
 
+  - scenario: service/*
+    impl: ovn
+    invariant: converge
+    paths: {classes: [service], kinds: [udp]}
+    cause: only for flows that were under way
+    intermittent: true
+    reason: A datagram that meets the datapath's cached flow just after the flush binds its flow to the removed backend again.
+
   - impl: ovn
     skip: true
     lacks: "*"
