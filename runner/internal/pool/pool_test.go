@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -101,8 +103,12 @@ func TestTypedOptionsWinOverTheScenarios(t *testing.T) {
 func TestHeavyLabsGetMoreOfTheMachine(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	pretend(t, roomy)
+	manifest := filepath.Join(t.TempDir(), "heavy.yaml")
+	if err := os.WriteFile(manifest, []byte("extends: l2pop\ncores: 0.6\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct{ parallel, nodes, width int }{{0, 2, 3}, {0, 3, 3}, {0, 6, 1}, {0, 100, 1}, {3, 100, 3}} {
-		job := jobOf("s/a", load(t, "l2pop"), false)
+		job := jobOf("s/a", load(t, manifest), false)
 		job.Conditions.Nodes = c.nodes
 		if got := (&Pool{Parallel: c.parallel}).Width(job); got != c.width {
 			t.Errorf("%+v: %d labs run at once", c, got)
