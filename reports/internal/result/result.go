@@ -141,6 +141,8 @@ type Run struct {
 	Untested []string `json:"untested,omitempty"`
 	// Unjudged says why a step that ran after a known failure could not be judged.
 	Unjudged string `json:"unjudged,omitempty"`
+	// Unproved are the gaps beside its failures that may or may not be over their budget.
+	Unproved []Failure `json:"unproved,omitempty"`
 	// Lacks lists the needs for want of which it was skipped.
 	Lacks []string `json:"lacks,omitempty"`
 	// Again is the command that repeats the run.

@@ -111,14 +111,25 @@ func (l *List) applyToFailures(in facts) {
 		head = refused[0]
 	}
 	run.Invariant, run.Reason, run.Details, run.Diagnosis, run.Times = head.Invariant, head.reason, head.Details, head.Diagnosis, head.Times
-	switch {
+	switch unjudged := cmp.Or(l.doubt(in), run.Unjudged); {
 	case len(refused) > 0:
 		run.Verdict, run.Broad, run.Near, run.Entries = reports.Fail, false, l.near(refused, in, used), suggest(run, refused)
-	case run.Unjudged != "":
-		run.Verdict, run.Invariant, run.Reason, run.Details, run.Diagnosis = reports.Error, "", "after a known failure: "+run.Unjudged, nil, nil
+	case unjudged != "":
+		run.Verdict, run.Invariant, run.Reason, run.Details, run.Diagnosis = reports.Error, "", "after a known failure: "+unjudged, nil, nil
 	default:
 		run.Verdict, run.Waiver = reports.Known, waivers(used)
 	}
+}
+
+// doubt describes the first unproved gap that matters. One that a narrow entry would accept is known either way.
+func (l *List) doubt(in facts) string {
+	for i := range in.run.Unproved {
+		f := &in.run.Unproved[i]
+		if e, found := l.accept(symptom{f, f.Reason}, in, nil); !found || e.broad(f) {
+			return f.Reason
+		}
+	}
+	return ""
 }
 
 // accept finds the entry that accepts a symptom, a narrow one if there is one. used have accepted the run's earlier failures.

@@ -146,6 +146,19 @@ func TestAStepThatIsNotJudgedAfterAKnownFailureIsAnError(t *testing.T) {
 	}
 }
 
+func TestAnUnprovedGapIsAnErrorUnlessItWouldBeKnown(t *testing.T) {
+	for keys, want := range map[string]reports.Verdict{
+		"step: restart-ovs, paths: {to: target}": reports.Known, "step: restart-ovs, paths: {from: target}": reports.Error, "step: restart-ovs": reports.Error,
+	} {
+		run := described()
+		run.Unproved = described().Failures
+		run.Unproved[0].Invariant = history.Hitless
+		if listOf("invariant: converge", "invariant: hitless, "+keys).Apply(&run, nil); run.Verdict != want {
+			t.Errorf("%s: got %s", keys, run.Verdict)
+		}
+	}
+}
+
 func TestAScenarioGoesOnOnlyAfterANarrowEntryAndWithItsPathsUp(t *testing.T) {
 	for keys, want := range map[string]bool{
 		"hitless, step: restart-ovs, paths: {to: target}":              true,

@@ -20,7 +20,7 @@ func setAside(h *history.History, f judge.Finding) {
 	case ofStep(h, f):
 		h.Steps[f.Step].Problem = nil
 		forgetGivenUp(h, f)
-	case f.Verdict != reports.Fail:
+	case f.Verdict != reports.Fail && (f.Invariant != history.Hitless || f.Broken == nil):
 		if !leaveOut(h, f) { // it could not tell about the gaps outside any check
 			h.Lab.Budget = forEver
 		}

@@ -20,11 +20,15 @@ const maxRounds = 40
 
 // Fill lists the failures of a run that the judge has failed. h is the history that it was judged by.
 func Fill(run *reports.Run, h *history.History) {
-	if run.Failures, run.Unjudged = nil, ""; run.Verdict != reports.Fail && run.Verdict != reports.Known {
+	if run.Failures, run.Unproved, run.Unjudged = nil, nil, ""; run.Verdict != reports.Fail && run.Verdict != reports.Known {
 		return
 	}
 	s := newSearch(h)
 	for s.next(true) {
+		if s.finding.Verdict != reports.Fail {
+			run.Unproved = append(run.Unproved, s.failure)
+			continue
+		}
 		s.failure.Diagnosis = diagnose.Causes(s.untilFinding(), s.finding)
 		run.Failures = append(run.Failures, s.failure)
 		if h.MigratedFrom != 0 { // format 1 was judged only inside its checks
@@ -72,7 +76,7 @@ func newSearch(h *history.History) *search {
 	return s
 }
 
-// next moves on to the next failure, and reports whether there is one.
+// next moves on to the next failure, or gap that may be one, and reports whether there is one.
 func (s *search) next(ended bool) bool {
 	for ; s.rounds < maxRounds; s.rounds++ {
 		if s.finding.Verdict != "" {
@@ -85,7 +89,7 @@ func (s *search) next(ended bool) bool {
 			s.finding = j.Conclude()
 		}
 		switch f := s.finding; {
-		case f.Verdict == reports.Fail:
+		case f.Verdict == reports.Fail || s.suspect():
 			if s.lastStep = max(s.lastStep, f.Step); s.describe() {
 				s.rounds++
 				return true
@@ -102,6 +106,24 @@ func (s *search) next(ended bool) bool {
 	}
 	s.trouble = judge.Finding{Verdict: reports.Error, Reason: fmt.Sprintf("more went wrong than the %d things that were looked at", maxRounds)}
 	return false
+}
+
+// suspect reports whether the finding is a gap too close to its budget to tell, and gives it the paths that
+// were seen down for most of that budget.
+func (s *search) suspect() bool {
+	f := &s.finding
+	if f.Verdict != reports.Error || f.Invariant != history.Hitless || f.OutageMS <= ms(f.Check.Bound) {
+		return false
+	}
+	f.Broken = nil
+	for index, p := range s.rest.Paths {
+		one := *f
+		if one.Broken = []int{index}; p.Kind.Arrives() && p.Kind != history.HeldTCP &&
+			slices.ContainsFunc(outages(&s.rest, one), func(o outage) bool { return o.to-o.from > f.Check.Bound*3/4 }) {
+			f.Broken = append(f.Broken, index)
+		}
+	}
+	return f.Broken != nil
 }
 
 // describe makes a failure of the finding, and reports whether it says anything new.

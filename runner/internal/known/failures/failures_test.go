@@ -178,14 +178,14 @@ func TestWhatHidesBehindTheFirstFailureIsFound(t *testing.T) {
 	}
 }
 
-func TestAGapThatCannotBeProvedBesideAFailureIsNotJudged(t *testing.T) {
+func TestAGapThatCannotBeProvedBesideAFailureIsListed(t *testing.T) {
 	h := madeUp()
 	down(h, intoTarget, 2*second, 3*second)
 	down(h, bystander, 6*second, 6300*time.Millisecond)
 	h.Crowding = []history.Crowding{{From: 6 * second, To: 6300 * time.Millisecond, Waited: 280 * time.Millisecond}}
 	hitless(h)
-	if run := judged(h); len(run.Failures) != 1 || !strings.Contains(run.Unjudged, "a gap of 300ms") {
-		t.Errorf("got %q and %+v", run.Unjudged, run.Failures)
+	if run := judged(h); len(run.Failures) != 1 || len(run.Unproved) != 1 || run.Unproved[0].Paths[0].To[0] != "others" {
+		t.Errorf("got %+v and %+v", run.Unproved, run.Failures)
 	}
 }
 
