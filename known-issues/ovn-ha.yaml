@@ -17,4 +17,31 @@ issues:
     intermittent: true
     reason: A datagram that meets the datapath's cached flow just after the flush binds its flow to the removed backend again.
   - {<<: *flush-overtaken, scenario: service/removed, invariant: isolate, paths: {classes: [service], kinds: [udp-denied]}}
+  - scenario: control/node-replaced
+    impl: ovn-ha
+    invariant: converge
+    step: heal
+    paths: {between: [faulted, new], classes: [cross]}
+    matches: still down
+    log: {service: ovs-vswitchd, line: attempting to add tunnel port with same config as port}
+    versions: {ovs-vswitchd: 3.1.0}
+    intermittent: true
+    reason: Open vSwitch 3.1.0 cannot replace a tunnel port by one of another name to the same peer in one transaction.
+    report: https://github.com/openvswitch/ovs/commit/9d0a40120f9f71ed9ddf32d37d1b03b0fd7f4703
+  - scenario: ovs/flows-deleted
+    impl: ovn-ha
+    invariant: converge
+    step: delete-flows
+    paths: {touching: faulted}
+    matches: still down
+    cause: "br-int table 0: the bridge has no flows at all"
+    reason: ovn-controller trusts its own record of the flows for as long as its OpenFlow connection lasts.
+  - scenario: ovs/database-lost
+    impl: ovn-ha
+    invariant: converge
+    step: lose-database
+    paths: {touching: faulted}
+    matches: still down
+    log: {service: ovn-controller, line: Need to specify an encap type and ip}
+    reason: The OVS database holds ovn-controller's settings and the workloads' ports, and no part of OVN writes them.
   - {impl: ovn-ha, skip: true, lacks: [pool, "operation:*-lease", "feature:l2population", "feature:firewall", "config:*", "link:*", "path:host", "option:*"], reason: It is no part of OVN.}
