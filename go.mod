@@ -15,6 +15,7 @@ require (
 	github.com/google/uuid v1.6.0
 	github.com/gopacket/gopacket v1.8.0
 	github.com/invopop/jsonschema v0.14.0
+	github.com/mdlayher/ndp v1.1.0
 	github.com/moby/go-archive v0.3.3
 	github.com/onsi/ginkgo/v2 v2.37.0
 	github.com/onsi/gomega v1.47.1

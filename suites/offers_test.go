@@ -19,7 +19,7 @@ func TestAFailoverIsReportedWithItsOutage(t *testing.T) {
 
 func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 	onlyInFull(t)
-	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || smoke")
+	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || smoke")
 	results(t, "run", "gateway/uplink-lost", "--impl", "ovn-ha,uplink=watched").expect(t, 0, "1 passed")
 }
 
@@ -38,6 +38,8 @@ func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 		"no-probe":           `after "heal"`,
 		"normal-at-start":    "which must not get it",
 		"rules-written-once": "without SNAT",
+		"first-address-only": "only IPv6 is down",
+		"new-node-ipv4-only": "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {
 		if builtin.Name != "ovn-ha" && builtin.Name != "cni" {

@@ -76,6 +76,9 @@ func (l *Lab) AddHost(config HostConfig) (*Host, error) {
 // takeAddress checks an underlay address or, if it is not set, picks one that no host has had. The
 // caller holds l.mu.
 func (l *Lab) takeAddress(ip netip.Addr) (netip.Addr, error) {
+	if ip.IsValid() {
+		ip = l.underlay.own(ip)
+	}
 	if at := slices.IndexFunc(l.hosts, func(h *Host) bool { return h.UnderlayIP == ip }); at >= 0 {
 		return ip, fmt.Errorf("%s has the address %s", l.hosts[at].ID, ip)
 	}
@@ -120,7 +123,7 @@ func (h *Host) PowerOn() error {
 	if err != nil {
 		return err
 	}
-	namespaces, err := sandbox.NewHost(disk, func() error { return h.open(h.lab.Datapath()) })
+	namespaces, err := sandbox.NewHost(disk, func() error { return h.open(h.lab.Datapath(), h.lab.hostsHaveIPv6()) })
 	if err != nil {
 		return err
 	}

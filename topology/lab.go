@@ -73,6 +73,9 @@ type Config struct {
 	// Root is the file system that the hosts' files come from.
 	Root     string
 	Datapath Datapath
+	// IPv6 turns that family on, and gives the underlay and the external network addresses of both. Underlay6
+	// leaves the underlay none of IPv4.
+	IPv6, Underlay6 bool
 	// Shared maps names under SharedDir to paths of the machine, and Embedded to files in memory.
 	Shared   map[string]string
 	Embedded map[string]fs.FS
@@ -127,6 +130,9 @@ func NewLab(config Config) (*Lab, error) {
 	lab := &Lab{config: config, builds: ovsBuilds{byRoot: map[string]*ovsBuild{}}}
 	if lab.underlay, err = newNetwork("underlay", UnderlayLink, UnderlayPrefix()); err != nil {
 		return nil, err
+	}
+	if lab.underlay.only6 = config.Underlay6; lab.hostsHaveIPv6() {
+		lab.underlay.prefix6 = UnderlayPrefix6()
 	}
 	if lab.management, err = newNetwork("management", ManagementLink, netip.MustParsePrefix("198.19.0.0/16")); err != nil {
 		return nil, err

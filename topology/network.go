@@ -25,7 +25,9 @@ func UnderlayPrefix() netip.Prefix { return netip.MustParsePrefix("198.18.0.0/16
 type Network struct {
 	name     string
 	hostLink string
-	prefix   netip.Prefix
+	// prefix6 is unset unless it has IPv6. With only6, prefix just gives the ends of those addresses.
+	prefix, prefix6 netip.Prefix
+	only6           bool
 	// floods is set if it learns no host's MAC addresses.
 	floods bool
 	bridge netlink.Link
@@ -54,7 +56,26 @@ func nthAddress(first, second byte, n int) netip.Addr {
 
 func (n *Network) address(serial int) netip.Addr {
 	base := n.prefix.Addr().As4()
-	return nthAddress(base[0], base[1], serial)
+	return n.own(nthAddress(base[0], base[1], serial))
+}
+
+// own is the address that stands for one of IPv4 on the network.
+func (n *Network) own(ip netip.Addr) netip.Addr {
+	if n.only6 {
+		return Within(n.prefix6, ip)
+	}
+	return ip
+}
+
+// addresses lists all that a host has on the network.
+func (n *Network) addresses(h *Host) (all []netip.Prefix) {
+	if !n.only6 {
+		all = append(all, netip.PrefixFrom(n.ip(h), n.prefix.Bits()))
+	}
+	if n.prefix6.IsValid() {
+		all = append(all, netip.PrefixFrom(Within(n.prefix6, n.ip(h)), n.prefix6.Bits()))
+	}
+	return all
 }
 
 // ip is a host's address on the network.
@@ -71,7 +92,7 @@ func (n *Network) ip(h *Host) netip.Addr {
 // mac follows the address, so that a host that takes over another's finds no stale neighbour in its way.
 func (n *Network) mac(h *Host) net.HardwareAddr { return macOf(n.ip(h)) }
 
-func macOf(ip netip.Addr) net.HardwareAddr { return append(net.HardwareAddr{0x02, 0}, ip.AsSlice()...) }
+func macOf(ip netip.Addr) net.HardwareAddr { return append(net.HardwareAddr{0x02, 0}, lastFour(ip)...) }
 
 // portIndex differs from that of the cable's other end, or the kernel would put off a carrier change by up to a second.
 func (n *Network) portIndex(serial int) int { return int(n.prefix.Addr().As4()[1])*100_000 + serial }
@@ -93,7 +114,7 @@ func (n *Network) plug(h *Host) error {
 			return fmt.Errorf("have the %s network flood to %s: %w", n, h.ID, err)
 		}
 	}
-	return errors.Join(n.faults.reapply(h), h.bringUp(n.hostLink, netip.Prefix{}))
+	return errors.Join(n.faults.reapply(h), h.bringUp(n.hostLink))
 }
 
 func (n *Network) unplug(h *Host) error {
@@ -135,10 +156,14 @@ func (h *Host) configure(n *Network) error {
 	if slices.Contains(h.OwnLinks, n.hostLink) {
 		return nil
 	}
-	if err := h.bringUp(n.hostLink, netip.PrefixFrom(n.ip(h), n.prefix.Bits())); err != nil || n.hostLink != ExternalLink {
+	if err := h.bringUp(n.hostLink, n.addresses(h)...); err != nil || n.hostLink != ExternalLink {
 		return err
 	}
-	return h.route(ExternalLink, single(h.lab.outside.Address), h.lab.outside.Router, netip.Addr{})
+	var err error
+	for _, address := range h.lab.outside.Addresses {
+		err = errors.Join(err, h.route(ExternalLink, single(address), router(address).Addr(), netip.Addr{}))
+	}
+	return err
 }
 
 // bridgesUnderlay reports whether the lab keeps the underlay address on a bridge, if the host runs OVS.

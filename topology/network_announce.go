@@ -6,7 +6,9 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
+	"github.com/mdlayher/ndp"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -43,7 +45,7 @@ func (n *Network) announce(h *Host) error {
 	} else if err != nil {
 		return err
 	}
-	err = h.Enter(func() error { return sendGratuitousARP(link.Attrs().Index, n.mac(h), n.ip(h)) })
+	err = h.Enter(func() error { return announce(link.Attrs().Index, n.mac(h), n.ip(h)) })
 	// Another fault may take the carrier away meanwhile.
 	if err != nil && !errors.Is(err, unix.ENOBUFS) {
 		return fmt.Errorf("announce %s on the %s network: %w", h.ID, n, err)
@@ -51,16 +53,33 @@ func (n *Network) announce(h *Host) error {
 	return nil
 }
 
-// Announce sends one gratuitous ARP for an address of the workload's link.
+// Announce sends one gratuitous ARP, or neighbour advertisement, for an address of the workload's link.
 func (w *Workload) Announce(ip netip.Addr) error {
 	link, err := w.netlink.LinkByName(WorkloadLink)
 	if err != nil {
 		return err
 	}
-	return w.Enter(func() error { return sendGratuitousARP(link.Attrs().Index, link.Attrs().HardwareAddr, ip) })
+	return w.Enter(func() error { return announce(link.Attrs().Index, link.Attrs().HardwareAddr, ip) })
 }
 
-func sendGratuitousARP(link int, mac net.HardwareAddr, ip netip.Addr) error {
+func advertise(link int, mac net.HardwareAddr, ip netip.Addr) error {
+	all := netip.IPv6LinkLocalAllNodes()
+	message, err := ndp.MarshalMessageChecksum(&ndp.NeighborAdvertisement{
+		Override: true, TargetAddress: ip, Options: []ndp.Option{&ndp.LinkLayerAddress{Direction: ndp.Target, Addr: mac}},
+	}, ip, all)
+	if err != nil {
+		return err
+	}
+	return send(link,
+		&layers.Ethernet{SrcMAC: mac, DstMAC: append(net.HardwareAddr{0x33, 0x33}, lastFour(all)...), EthernetType: layers.EthernetTypeIPv6},
+		&layers.IPv6{Version: 6, HopLimit: ndp.HopLimit, NextHeader: layers.IPProtocolICMPv6, SrcIP: ip.AsSlice(), DstIP: all.AsSlice()},
+		gopacket.Payload(message))
+}
+
+func announce(link int, mac net.HardwareAddr, ip netip.Addr) error {
+	if ip.Is6() {
+		return advertise(link, mac, ip)
+	}
 	return send(link,
 		&layers.Ethernet{SrcMAC: mac, DstMAC: layers.EthernetBroadcast, EthernetType: layers.EthernetTypeARP},
 		&layers.ARP{

@@ -63,18 +63,19 @@ func (n *Network) Drop(h *Host, loss Loss) (heal func() (dropped uint64, err err
 	if loss.Percent > 0 {
 		drop = filter.And(filter.Chance(loss.Percent), drop)
 	}
+	frames := []filter.Rule{nil}
 	if loss.Above > 0 {
-		drop = filter.And(filter.Larger(loss.Above), drop)
+		frames = filter.Larger(loss.Above)
 	}
 	var set chains
 	if !loss.KeepOut {
-		err = set.add(n.faults.filter.Entering(filter.And(filter.From(n.port(h)), drop)))
+		err = set.add(n.faults.filter.Entering(filter.Each(filter.From(n.port(h)), frames, drop)...))
 		if err == nil {
 			err = set.prove(func() error { return n.sendFrom(h, loss.Above+1) })
 		}
 	}
 	if err == nil && !loss.KeepIn {
-		err = set.add(n.faults.filter.Leaving(filter.And(filter.To(n.port(h)), drop)))
+		err = set.add(n.faults.filter.Leaving(filter.Each(filter.To(n.port(h)), frames, drop)...))
 		if err == nil {
 			err = set.prove(func() error { return n.sendTo(h, loss.Above+1) })
 		}
@@ -92,7 +93,10 @@ func (n *Network) Refuse(h *Host) (heal func() (refused uint64, err error), err 
 	guard := func(sender *Host) error {
 		match := filter.IP()
 		if sender != h {
-			match = filter.Destination(n.ip(h))
+			match = nil
+			for _, address := range n.addresses(h) {
+				match = append(match, filter.Destination(address.Addr()))
+			}
 		}
 		return set.add(n.faults.filter.OnPort(n.port(sender), filter.Reject(match)...))
 	}

@@ -25,10 +25,7 @@ func (h *Host) Readdress(ctx context.Context, ip netip.Addr) error {
 			return fmt.Errorf("the uplink of %s is a port of OVS, which is not running", h.ID)
 		}
 	}
-	old, err := netlink.ParseAddr(netip.PrefixFrom(h.UnderlayIP, UnderlayPrefix().Bits()).String())
-	if err != nil {
-		return err
-	}
+	old := h.lab.underlay.addresses(h)
 	link, noHolder := h.netlink.LinkByName(holder)
 	uplink, noUplink := h.netlink.LinkByName(UnderlayLink)
 	if err := errors.Join(noHolder, noUplink); err != nil {
@@ -37,11 +34,15 @@ func (h *Host) Readdress(ctx context.Context, ip netip.Addr) error {
 	if err := h.SetUnderlayIP(ip); err != nil {
 		return err
 	}
-	if err := errors.Join(h.netlink.AddrDel(link, old), h.netlink.LinkSetHardwareAddr(uplink, h.lab.underlay.mac(h))); err != nil {
-		return fmt.Errorf("take %s from %s on %s: %w", old.IP, holder, h.ID, err)
+	var err error
+	for _, address := range old {
+		err = errors.Join(err, h.netlink.AddrDel(link, &netlink.Addr{IPNet: ipNet(address)}))
+	}
+	if err := errors.Join(err, h.netlink.LinkSetHardwareAddr(uplink, h.lab.underlay.mac(h))); err != nil {
+		return fmt.Errorf("take %s from %s on %s: %w", old[0].Addr(), holder, h.ID, err)
 	}
 	if switched {
 		return o.restoreUnderlay(ctx)
 	}
-	return h.bringUp(UnderlayLink, netip.PrefixFrom(h.UnderlayIP, UnderlayPrefix().Bits()))
+	return h.bringUp(UnderlayLink, h.lab.underlay.addresses(h)...)
 }

@@ -3,7 +3,6 @@ package topology
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -139,11 +138,11 @@ func (o *OVS) restoreUnderlay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	addresses, err := Dump(func() ([]netlink.Addr, error) { return h.netlink.AddrList(uplink, netlink.FAMILY_V4) })
+	addresses, err := Dump(func() ([]netlink.Addr, error) { return h.netlink.AddrList(uplink, netlink.FAMILY_ALL) })
 	for _, address := range addresses {
 		err = errors.Join(err, h.netlink.AddrDel(uplink, &address))
 	}
-	if err := errors.Join(err, h.bringUp(ovs.UnderlayBridge, netip.PrefixFrom(h.UnderlayIP, 16))); err != nil {
+	if err := errors.Join(err, h.bringUp(ovs.UnderlayBridge, h.lab.underlay.addresses(h)...)); err != nil {
 		return &ProgramError{
 			Host: h.ID, Program: "ovs-vswitchd", Lab: true, Log: o.Switch.Processes().program.tail(),
 			Problem: "has no userspace datapath, which needs access to /dev/net/tun: " + err.Error(),

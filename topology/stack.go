@@ -26,7 +26,7 @@ type stack struct {
 }
 
 // open runs inside the new namespace.
-func (s *stack) open(datapath Datapath) (err error) {
+func (s *stack) open(datapath Datapath, ipv6 bool) (err error) {
 	s.userspace, s.tuned = datapath == Userspace, map[int]bool{}
 	if s.netlink, err = netlink.NewHandle(unix.NETLINK_ROUTE); err != nil {
 		return err
@@ -37,7 +37,7 @@ func (s *stack) open(datapath Datapath) (err error) {
 	}
 	// The fragments that a lossy fault leaves incomplete would fill the kernel's room for half a minute.
 	err = errors.Join(err, sandbox.Sysctl("net/ipv4/ipfrag_time", "1"))
-	return errors.Join(err, sandbox.DisableIPv6(), s.bringUp("lo", netip.Prefix{}))
+	return errors.Join(err, setIPv6(ipv6), s.bringUp("lo"))
 }
 
 func (s *stack) close() {
@@ -55,13 +55,16 @@ func (s *stack) Network() netns.NsHandle { return s.namespaces.Load().Network() 
 // Netlink reads and changes links, addresses and routes.
 func (s *stack) Netlink() *netlink.Handle { return s.netlink }
 
-// bringUp sets a link up and, if address is valid, gives it that.
-func (s *stack) bringUp(name string, address netip.Prefix) error {
+// bringUp sets a link up with those of some addresses that are valid.
+func (s *stack) bringUp(name string, addresses ...netip.Prefix) error {
 	link, err := s.netlink.LinkByName(name)
-	if err == nil && address.IsValid() {
-		err = s.netlink.AddrReplace(link, &netlink.Addr{
-			IPNet: &net.IPNet{IP: address.Addr().AsSlice(), Mask: net.CIDRMask(address.Bits(), 32)},
-		})
+	for _, address := range addresses {
+		if err == nil && address.Addr().Is6() { // so that, like one of IPv4, it outlasts a link that goes down
+			err = s.Enter(func() error { return sandbox.Sysctl("net/ipv6/conf/"+name+"/keep_addr_on_down", "1") })
+		}
+		if err == nil && address.IsValid() {
+			err = s.netlink.AddrReplace(link, &netlink.Addr{IPNet: ipNet(address), Flags: unix.IFA_F_NODAD})
+		}
 	}
 	if err == nil {
 		err = s.netlink.LinkSetUp(link)
@@ -104,10 +107,10 @@ func (s *stack) tune() (map[string]int, error) {
 
 func (s *stack) tuneLink(link netlink.Link) error {
 	name := link.Attrs().Name
-	// Linux repeats an ARP request after a second, so every outage would read as one. More tries
+	// Linux asks for a neighbour again after a second, so every outage would read as one. More tries
 	// make up for the shorter wait, so that a busy machine does not fail a neighbour.
 	for setting, value := range map[string]string{"retrans_time_ms": "20", "mcast_solicit": "25", "ucast_solicit": "25"} {
-		if err := sandbox.Sysctl("net/ipv4/neigh/"+name+"/"+setting, value); err != nil {
+		if err := errors.Join(sandbox.Sysctl("net/ipv4/neigh/"+name+"/"+setting, value), tuneIPv6("neigh/"+name+"/"+setting, value)); err != nil {
 			return err
 		}
 	}

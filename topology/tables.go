@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
@@ -17,15 +18,14 @@ import (
 // networks and the outside. It tells how many that were.
 func (h *Host) FlushRoutes() (int, error) {
 	routes, err := Dump(func() ([]netlink.Route, error) {
-		return h.netlink.RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
+		return h.netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
 	})
 	if err != nil {
 		return 0, err
 	}
 	return deleteEach(routes, func(route *netlink.Route) error {
 		to, _ := netip.ParsePrefix(route.Dst.String())
-		if route.Table == unix.RT_TABLE_LOCAL || to.Bits() == 16 && (to.Contains(h.UnderlayIP) || to.Contains(h.ManagementIP) || to.Contains(h.ExternalIP)) ||
-			h.External && to == single(h.lab.outside.Address) {
+		if route.Table == unix.RT_TABLE_LOCAL || to.Addr().IsLinkLocalUnicast() && to.Addr().Is6() || h.labRoutes(to) {
 			return errKept
 		}
 		route.Flags = 0 // the kernel lists flags that it does not take
@@ -33,9 +33,21 @@ func (h *Host) FlushRoutes() (int, error) {
 	})
 }
 
+// labRoutes reports whether the route to a prefix is the lab's doing.
+func (h *Host) labRoutes(to netip.Prefix) bool {
+	networks := []netip.Prefix{h.lab.underlay.prefix, h.lab.underlay.prefix6, h.lab.management.prefix}
+	if h.External {
+		networks = append(networks, h.lab.external.prefix, h.lab.external.prefix6)
+		for _, address := range h.lab.outside.Addresses {
+			networks = append(networks, single(address))
+		}
+	}
+	return slices.Contains(networks, to)
+}
+
 // FlushNeighbours deletes the host's neighbour entries, permanent ones too, and tells how many that were.
 func (h *Host) FlushNeighbours() (int, error) {
-	neighbours, err := Dump(func() ([]netlink.Neigh, error) { return h.netlink.NeighList(0, netlink.FAMILY_V4) })
+	neighbours, err := Dump(func() ([]netlink.Neigh, error) { return h.netlink.NeighList(0, netlink.FAMILY_ALL) })
 	if err != nil {
 		return 0, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -33,7 +34,7 @@ func (h *Host) AddWorkload(id string) (*Workload, error) {
 
 func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandbox.Namespaces, error)) (*Workload, error) {
 	w := &Workload{Host: h, Path: "/run/netns/" + id}
-	namespaces, err := network(func() error { return w.open(h.lab.Datapath()) })
+	namespaces, err := network(func() error { return w.open(h.lab.Datapath(), h.lab.config.IPv6) })
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +47,15 @@ func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandb
 
 // Veth describes a link between a workload and its host.
 type Veth struct {
-	HostLink string
-	MAC      net.HardwareAddr
-	MTU      int
-	Address  netip.Prefix
+	HostLink  string
+	MAC       net.HardwareAddr
+	MTU       int
+	Addresses []Address
+}
+
+// Address is what a workload has in one family.
+type Address struct {
+	netip.Prefix
 	// Gateway may be unset.
 	Gateway netip.Addr
 }
@@ -62,10 +68,33 @@ func (w *Workload) Connect(config Veth) error {
 	if err := w.Host.netlink.LinkAdd(veth); err != nil {
 		return fmt.Errorf("create %s: %w", config.HostLink, err)
 	}
-	if err := w.bringUp(WorkloadLink, config.Address); err != nil || !config.Gateway.IsValid() {
+	err := w.bringUp(WorkloadLink)
+	for _, address := range config.Addresses {
+		err = errors.Join(err, w.take(address))
+	}
+	return err
+}
+
+func (w *Workload) take(address Address) error {
+	if err := w.bringUp(WorkloadLink, address.Prefix); err != nil || !address.Gateway.IsValid() {
 		return err
 	}
-	return w.netlink.RouteAdd(&netlink.Route{Gw: config.Gateway.AsSlice()})
+	return w.netlink.RouteAdd(&netlink.Route{Gw: address.Gateway.AsSlice()})
+}
+
+// ReadAddress reads what the workload's link has in a family. It is unset if that is no more than a link-local address.
+func (w *Workload) ReadAddress(link netlink.Link, family int) (found Address, err error) {
+	addresses, err := Dump(func() ([]netlink.Addr, error) { return w.netlink.AddrList(link, family) })
+	at := slices.IndexFunc(addresses, func(a netlink.Addr) bool { return family == netlink.FAMILY_V4 || a.IP.IsGlobalUnicast() })
+	if err != nil || at < 0 {
+		return found, err
+	}
+	found.Prefix = netip.MustParsePrefix(addresses[at].IPNet.String())
+	routes, err := Dump(func() ([]netlink.Route, error) { return w.netlink.RouteList(link, family) })
+	if at := slices.IndexFunc(routes, func(r netlink.Route) bool { return r.Gw != nil }); at >= 0 {
+		found.Gateway = netip.MustParseAddr(routes[at].Gw.String())
+	}
+	return found, err
 }
 
 // Sync prepares the workload's links for probing.

@@ -1,9 +1,13 @@
 package history
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Endpoint is where probes start and end: a workload, a node's own network stack, the outside or a service. A workload
-// that is recreated, or a node whose address changes, is a new endpoint with the old name.
+// that is recreated, or a node whose address changes, is a new endpoint with the old name. What has addresses of
+// both families is two endpoints.
 type Endpoint struct {
 	Name string `json:"name"`
 	Node string `json:"node"`
@@ -17,6 +21,26 @@ type Endpoint struct {
 	MTU     int    `json:"mtu,omitempty"`
 	Tenant  int    `json:"tenant,omitempty"`
 }
+
+// Family is that of an address, and so of the paths that begin there.
+type Family string
+
+// The families.
+const (
+	IPv4 Family = "IPv4"
+	IPv6 Family = "IPv6"
+)
+
+// Family is that of the endpoint's address.
+func (e Endpoint) Family() Family {
+	if strings.Contains(e.Address, ":") {
+		return IPv6
+	}
+	return IPv4
+}
+
+// FamilyOf is that of a path.
+func (h *History) FamilyOf(path int) Family { return h.Endpoints[h.Paths[path].From].Family() }
 
 // Kind is the sort of traffic that a path carries.
 type Kind string

@@ -26,8 +26,10 @@ type Row struct {
 
 // Stack is the state of one network namespace.
 type Stack struct {
-	Links      []Link      `json:"links"`
-	Routes     []Route     `json:"routes,omitempty"`
+	Links  []Link  `json:"links"`
+	Routes []Route `json:"routes,omitempty"`
+	// Routes6 are those of IPv6, but for the link-local.
+	Routes6    []Route     `json:"routes6,omitempty"`
 	Neighbours []Neighbour `json:"neighbours,omitempty"`
 }
 
@@ -65,8 +67,9 @@ type Link struct {
 	// Master is the Linux bridge that it is on, and Peer the index of a veth's other end.
 	Master string `json:"master,omitempty"`
 	Peer   int    `json:"peer,omitempty"`
-	// Addresses are IPv4, with their prefix lengths.
-	Addresses []string `json:"addresses,omitempty"`
+	// Addresses are IPv4, with their prefix lengths, and Addresses6 the IPv6 ones that are not link-local.
+	Addresses  []string `json:"addresses,omitempty"`
+	Addresses6 []string `json:"addresses6,omitempty"`
 	// Remote is the other end of a tunnel device that has only one.
 	Remote string `json:"remote,omitempty"`
 }

@@ -78,8 +78,8 @@ func newLab(h *history.History, run *result.Run) *lab {
 	}
 	for _, e := range h.Endpoints {
 		if e.Outside {
-			l.Outside = text(e.Address)
-		} else if e.Service && len(l.Virtual) < workloadLimit {
+			l.Outside = cmp.Or(l.Outside, text(e.Address))
+		} else if e.Service && len(l.Virtual) < workloadLimit && find(l.Virtual, text(e.Name)) == nil {
 			l.Virtual = append(l.Virtual, part{Name: text(e.Name), Note: text(e.Address)})
 		}
 	}
@@ -90,7 +90,7 @@ func newHost(h *history.History, x history.Host, run *result.Run) host {
 	out := host{ID: text(x.ID), Underlay: text(x.Underlay), External: text(x.External), Gateway: x.Gateway, Target: x.ID == run.Conditions.Target}
 	out.Services = servicesOn(h, x.ID)
 	for i, e := range h.Endpoints {
-		if e.Node != x.ID || !e.Workload() || gone(h, i) {
+		if e.Node != x.ID || !e.Workload() || gone(h, i) || second(h, i) {
 			continue
 		}
 		w := part{Name: text(e.Name), Note: text(e.Address)}
@@ -112,6 +112,12 @@ func newHost(h *history.History, x history.Host, run *result.Run) host {
 		}
 	}
 	return out
+}
+
+// second reports whether an endpoint is the IPv6 one of a workload that has both families.
+func second(h *history.History, i int) bool {
+	e := h.Endpoints[i]
+	return e.Family() == history.IPv6 && i > 0 && h.Endpoints[i-1].Name == e.Name && h.Endpoints[i-1].Family() == history.IPv4
 }
 
 // servicesOn names a host's services, and marks those that were left out of action.

@@ -9,11 +9,19 @@ import (
 func endpointName(e history.Endpoint) string {
 	switch {
 	case e.Host:
-		return text(e.Node + " itself")
+		return text(e.Node + " itself" + familyMark(e))
 	case e.Workload():
-		return text(e.Name + " on " + e.Node)
+		return text(e.Name + " on " + e.Node + familyMark(e))
 	}
-	return text(shortName(e))
+	return text(shortName(e) + familyMark(e))
+}
+
+// familyMark tells an endpoint from the one that has its name in IPv4.
+func familyMark(e history.Endpoint) string {
+	if e.Family() == history.IPv6 {
+		return " (IPv6)"
+	}
+	return ""
 }
 
 func shortName(e history.Endpoint) string {

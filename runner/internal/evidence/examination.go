@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -68,6 +69,9 @@ func distinct(names []string, most int) (first []string) {
 func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Probe) {
 	if sightings := map[history.Invariant][]history.Sighting{history.Isolate: h.Leaks, history.NoLoop: h.Duplicates}[finding.Invariant]; len(sightings) > 0 {
 		path, kind := h.Paths[sightings[0].Path], history.Denied
+		if !traceable(h, sightings[0].Path) {
+			return nil
+		}
 		if path.Kind == history.Broadcast && finding.Invariant == history.NoLoop {
 			kind = history.Broadcast
 		} else if path.Kind.Forbidden() {
@@ -81,7 +85,7 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 	simplest := []history.Kind{history.UDP, history.ICMP, history.FullMTU, history.NewTCP, history.Flow, history.HeldTCP, history.Bulk}
 	var paths []history.Path
 	for _, index := range finding.Broken {
-		if path := h.Paths[index]; path.Closed == 0 && path.Route == nil && slices.Contains(simplest, path.Kind) {
+		if path := h.Paths[index]; path.Closed == 0 && path.Route == nil && traceable(h, index) && slices.Contains(simplest, path.Kind) {
 			paths = append(paths, path)
 		}
 	}
@@ -101,6 +105,13 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 		seen[s], probes = true, append(probes, failing)
 	}
 	return probes
+}
+
+// traceable reports whether a tracer can follow a path: it knows only IPv4, in a tunnel too.
+func traceable(h *history.History, path int) bool {
+	p := h.Paths[path]
+	tunnelled := h.Endpoints[p.From].Node != h.Endpoints[p.To].Node && strings.Contains(h.Hosts[0].Underlay, ":")
+	return h.FamilyOf(path) == history.IPv4 && !tunnelled
 }
 
 func recovered(p history.Path) bool {

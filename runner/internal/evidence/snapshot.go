@@ -125,22 +125,27 @@ func readStack(handle *netlink.Handle) (stack history.Stack, err error) {
 	var routes []netlink.Route
 	var neighbours []netlink.Neigh
 	links, errs[0] = topology.Dump(handle.LinkList)
-	addresses, errs[1] = topology.Dump(func() ([]netlink.Addr, error) { return handle.AddrList(nil, netlink.FAMILY_V4) })
-	routes, errs[2] = topology.Dump(func() ([]netlink.Route, error) { return handle.RouteList(nil, netlink.FAMILY_V4) })
+	addresses, errs[1] = topology.Dump(func() ([]netlink.Addr, error) { return handle.AddrList(nil, netlink.FAMILY_ALL) })
+	routes, errs[2] = topology.Dump(func() ([]netlink.Route, error) { return handle.RouteList(nil, netlink.FAMILY_ALL) })
 	neighbours, errs[3] = topology.Dump(func() ([]netlink.Neigh, error) { return handle.NeighList(0, netlink.FAMILY_V4) })
 
-	names, held := map[int]string{}, map[int][]string{}
+	names, held, held6 := map[int]string{}, map[int][]string{}, map[int][]string{}
 	for _, link := range links {
 		names[link.Attrs().Index] = link.Attrs().Name
 	}
 	for _, address := range addresses {
-		held[address.LinkIndex] = append(held[address.LinkIndex], address.IPNet.String())
+		if address.IP.To4() != nil {
+			held[address.LinkIndex] = append(held[address.LinkIndex], address.IPNet.String())
+		} else if address.IP.IsGlobalUnicast() {
+			held6[address.LinkIndex] = append(held6[address.LinkIndex], address.IPNet.String())
+		}
 	}
 	for _, link := range links {
 		a := link.Attrs()
 		stack.Links = append(stack.Links, history.Link{
 			Name: a.Name, Index: a.Index, Type: link.Type(), MAC: a.HardwareAddr.String(), MTU: a.MTU,
-			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index], Remote: remoteOf(link),
+			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index], Addresses6: held6[a.Index],
+			Remote: remoteOf(link),
 		})
 	}
 	for _, route := range routes {
@@ -148,7 +153,11 @@ func readStack(handle *netlink.Handle) (stack history.Stack, err error) {
 		if route.Gw != nil {
 			entry.Via = route.Gw.String()
 		}
-		stack.Routes = append(stack.Routes, entry)
+		if route.Family == netlink.FAMILY_V4 {
+			stack.Routes = append(stack.Routes, entry)
+		} else if route.Family == netlink.FAMILY_V6 && !route.Dst.IP.IsLinkLocalUnicast() && !route.Dst.IP.IsLoopback() {
+			stack.Routes6 = append(stack.Routes6, entry)
+		}
 	}
 	for _, neighbour := range neighbours {
 		stack.Neighbours = append(stack.Neighbours, history.Neighbour{

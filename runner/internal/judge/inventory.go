@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,11 +32,11 @@ func inventory(host *history.HostState) (entries []history.Entry) {
 	}
 	for _, link := range host.Links {
 		add("link", link.Name, labelled("to", link.Remote))
-		for _, address := range link.Addresses {
+		for _, address := range slices.Concat(link.Addresses, link.Addresses6) {
 			add("address", address, "on", link.Name)
 		}
 	}
-	for _, route := range host.Routes {
+	for _, route := range slices.Concat(host.Routes, host.Routes6) {
 		add("route", route.To, labelled("via", route.Via), labelled("dev", route.Link))
 	}
 	for _, neighbour := range host.Neighbours {
@@ -53,12 +54,15 @@ func labelled(word, value string) string {
 	return word + " " + value
 }
 
-var addressPattern = regexp.MustCompile(`\b(?:\d+\.\d+\.\d+\.\d+(?:/[\d.]+)?|(?:[0-9a-f]{2}:){5}[0-9a-f]{2}/?|0x[0-9a-f]{7,12}\b/?)`)
+var addressPattern = regexp.MustCompile(`\b(?:[0-9a-f]{4}(?::[0-9a-f]{1,4})*::[0-9a-f:]*(?:/[0-9a-f:]+)?|\d+\.\d+\.\d+\.\d+(?:/[\d.]+)?|(?:[0-9a-f]{2}:){5}[0-9a-f]{2}/?|0x[0-9a-f]{7,12}\b/?)`)
 
 // named lists the single IP and MAC addresses in a text, also those that a flow loads as numbers.
 func named(text string) (addresses []string) {
 	for _, word := range addressPattern.FindAllString(text, -1) {
-		word = strings.TrimSuffix(word, "/32")
+		word = strings.TrimSuffix(word, "/128")
+		if !strings.Contains(word, ":") {
+			word = strings.TrimSuffix(word, "/32")
+		}
 		switch n, err := strconv.ParseUint(word, 0, 48); {
 		case strings.Contains(word, "/"):
 		case err != nil:

@@ -53,7 +53,8 @@ func matchLinks(s *history.Snapshot, hosts map[string]*history.HostState) (viola
 
 func matchWorkloads(s *history.Snapshot, hosts map[string]*history.HostState) (violations []string) {
 	subnets := map[string][]netip.Prefix{}
-	held := map[string][]netip.Addr{}
+	// leased tells whether there are leases in IPv6, and in IPv4.
+	held, leased := map[string][]netip.Addr{}, map[bool]bool{}
 	for _, w := range s.Workloads {
 		held[w.Name] = addresses(w.Stack)
 	}
@@ -65,13 +66,14 @@ func matchWorkloads(s *history.Snapshot, hosts map[string]*history.HostState) (v
 		case row.Kind != SubnetRow:
 		case host != nil:
 			subnets[host.ID] = append(subnets[host.ID], netip.MustParsePrefix(row.Key))
+			leased[netip.MustParsePrefix(row.Key).Addr().Is6()] = true
 		case !slices.Contains(s.Off, row.Owner):
 			violations = append(violations, fmt.Sprintf("the subnet %s is still leased to %s, which is no node", row.Key, row.Owner))
 		}
 	}
 	for _, w := range s.Workloads {
 		for _, address := range held[w.Name] {
-			if len(subnets) > 0 && !slices.ContainsFunc(subnets[w.Node], func(p netip.Prefix) bool { return p.Contains(address) }) {
+			if leased[address.Is6()] && !slices.ContainsFunc(subnets[w.Node], func(p netip.Prefix) bool { return p.Contains(address) }) {
 				violations = append(violations, fmt.Sprintf("%s has the address %s, outside the lease of %s %v", w.Name, address, w.Node, subnets[w.Node]))
 			}
 		}

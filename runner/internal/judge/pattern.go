@@ -21,7 +21,30 @@ func describePath(h *history.History, index int) string {
 	default:
 		to += " at " + p.Route.Destination
 	}
+	if h.FamilyOf(index) == history.IPv6 {
+		to += " in IPv6"
+	}
 	return fmt.Sprintf("%s from %s to %s", p.Kind, from, to)
+}
+
+// OnlyFamily is the one that all of some paths have, if the lab has open paths of their kinds in the other too. Otherwise it is "".
+func OnlyFamily(h *history.History, paths []int) history.Family {
+	type sort struct {
+		kind  history.Kind
+		offer history.Offer
+	}
+	sorts := map[sort]bool{}
+	for _, index := range paths {
+		if sorts[sort{h.Paths[index].Kind, h.Paths[index].Offer()}] = true; h.FamilyOf(index) != h.FamilyOf(paths[0]) {
+			return ""
+		}
+	}
+	for index := range h.Paths {
+		if p := &h.Paths[index]; p.Closed == 0 && sorts[sort{p.Kind, p.Offer()}] && h.FamilyOf(index) != h.FamilyOf(paths[0]) {
+			return h.FamilyOf(paths[0])
+		}
+	}
+	return ""
 }
 
 func describeEndpoint(e history.Endpoint) string {
@@ -83,7 +106,13 @@ const maxPhrases = 3
 
 // pattern says in a few phrases which of the judged paths are broken, and how the rest fared.
 func pattern(h *history.History, judged []track, broken []int, clock time.Duration) []string {
-	type pair struct{ from, to int }
+	// A pair is down if it is so in either family.
+	type pair struct{ from, to history.Endpoint }
+	pairOf := func(t track) pair {
+		p := pair{h.Endpoints[t.From], h.Endpoints[t.To]}
+		p.from.Address, p.to.Address = "", ""
+		return p
+	}
 	// One-way probes tell which direction is at fault. The other kinds need both, so they count only
 	// where no one-way probe was lost.
 	oneWay := slices.ContainsFunc(broken, func(index int) bool { return h.Paths[index].Kind == history.UDP })
@@ -100,7 +129,7 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 		if (sampled || t.Kind.OnDemand()) && (oneWay || !brokenKinds[t.Kind]) {
 			continue
 		}
-		down[pair{t.From, t.To}] = down[pair{t.From, t.To}] || isBroken && (t.Kind == history.UDP || !oneWay)
+		down[pairOf(t)] = down[pairOf(t)] || isBroken && (t.Kind == history.UDP || !oneWay)
 		if isBroken {
 			kinds[string(t.Kind)] = true
 		} else if n := len(t.gaps); n > 0 && !t.gaps[n-1].coarse {
@@ -110,7 +139,7 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 	var left []pair
 	counted := map[pair]bool{}
 	for _, t := range judged {
-		if p := (pair{t.From, t.To}); down[p] && !counted[p] {
+		if p := pairOf(t); down[p] && !counted[p] {
 			left, counted[p] = append(left, p), true
 		}
 	}
@@ -119,8 +148,8 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 	for len(left) > 0 && len(phrases) < maxPhrases {
 		var best class
 		var most int
-		for _, candidate := range classes(h.Endpoints[left[0].from], h.Endpoints[left[0].to]) {
-			has := func(p pair) bool { return candidate.has(h.Endpoints[p.from], h.Endpoints[p.to]) }
+		for _, candidate := range classes(left[0].from, left[0].to) {
+			has := func(p pair) bool { return candidate.has(p.from, p.to) }
 			exact := true
 			for p, isDown := range down {
 				exact = exact && (isDown || !has(p))
@@ -133,7 +162,7 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 			break
 		}
 		phrases = append(phrases, best.phrase)
-		left = slices.DeleteFunc(left, func(p pair) bool { return best.has(h.Endpoints[p.from], h.Endpoints[p.to]) })
+		left = slices.DeleteFunc(left, func(p pair) bool { return best.has(p.from, p.to) })
 	}
 	line := "down: " + strings.Join(phrases, ", ")
 	if len(left) > 0 {
@@ -141,6 +170,9 @@ func pattern(h *history.History, judged []track, broken []int, clock time.Durati
 	}
 	if !oneWay {
 		line += " (only " + strings.Join(slices.Sorted(maps.Keys(kinds)), ", ") + ")"
+	}
+	if family := OnlyFamily(h, broken); family != "" {
+		line += ", in " + string(family) + " only"
 	}
 	if others > 0 {
 		line += fmt.Sprintf("; all else recovered in %s", round(others))

@@ -98,7 +98,7 @@ func unique(s *history.Snapshot) (violations []string) {
 // addresses lists a stack's addresses, but for the loopback's.
 func addresses(stack history.Stack) (list []netip.Addr) {
 	for _, link := range stack.Links {
-		for _, text := range link.Addresses {
+		for _, text := range slices.Concat(link.Addresses, link.Addresses6) {
 			if prefix, err := netip.ParsePrefix(text); err == nil && !prefix.Addr().IsLoopback() {
 				list = append(list, prefix.Addr())
 			}

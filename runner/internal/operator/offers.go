@@ -134,24 +134,32 @@ func (o *Offers) provisions(wanted model.Wanted) (due []fixtures.Provision) {
 		}
 	}
 	for _, public := range wanted.Public {
-		if holder := known[public.Holder]; holder != nil && !public.Released {
-			due = append(due, o.impl.PublicAddress(public.Address, holder))
+		for _, address := range o.impl.PublicAddresses(public.Address) {
+			if holder := known[public.Holder]; holder != nil && !public.Released && holder.AddressLike(address).IsValid() {
+				due = append(due, o.impl.PublicAddress(address, holder))
+			}
 		}
 	}
 	for _, service := range wanted.Services {
-		var backends []netip.AddrPort
-		for _, name := range service.Backends {
-			if w := live[name]; w != nil {
-				backends = append(backends, netip.AddrPortFrom(w.Address.Addr(), probe.Port))
+		for _, at := range o.impl.ServiceAddresses(service.Address) {
+			var backends []netip.AddrPort
+			for _, name := range service.Backends {
+				if w := live[name]; w != nil && w.AddressLike(at.Addr()).IsValid() {
+					backends = append(backends, netip.AddrPortFrom(w.AddressLike(at.Addr()), probe.Port))
+				}
 			}
-		}
-		if len(backends) > 0 && !service.Removed {
-			due = append(due, o.impl.Service(service.Name, service.Address, service.Tenant, backends))
+			if len(backends) > 0 && !service.Removed {
+				due = append(due, o.impl.Service(service.Name, at, service.Tenant, backends))
+			}
 		}
 	}
 	for _, rule := range wanted.Rules {
 		if from, to := known[rule.From], known[rule.To]; from != nil && to != nil && !rule.Allowed {
-			due = append(due, o.impl.Rule(from, to, rule.Protocol, rule.Port))
+			for _, source := range from.Addresses() {
+				if source.Addr().Is4() || o.impl.OffersInIPv6("policy") {
+					due = append(due, o.impl.Rule(from, to, source.Addr(), rule.Protocol, rule.Port))
+				}
+			}
 		}
 	}
 	if wanted.MTU > 0 {

@@ -33,6 +33,8 @@ type Endpoint struct {
 	Idle bool
 	// EchoOnly opens no port, so that it can share its stack with another endpoint.
 	EchoOnly bool
+	// Dual is set if its link has an endpoint of the other family too.
+	Dual bool
 }
 
 const (
@@ -52,7 +54,7 @@ type endpoint struct {
 	index                     int
 	closed                    bool
 	network                   netns.NsHandle
-	address                   unix.SockaddrInet4
+	family                    *family
 	udp, flow, icmp, listener int
 	// ports holds the UDP socket and the listener of each further port.
 	ports map[uint16][]int
@@ -74,7 +76,7 @@ type endpoint struct {
 // AddEndpoint opens the sockets of an endpoint, and returns its index.
 func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 	e := &endpoint{
-		Endpoint: config, network: config.Stack.Network(), address: unix.SockaddrInet4{Addr: config.Address.Addr().As4(), Port: Port},
+		Endpoint: config, network: config.Stack.Network(), family: familyOf(config.Address.Addr()),
 		accepted: map[int]bool{}, heard: map[record]bool{}, ports: map[uint16][]int{}, udp: -1, link: -1, segments: -1,
 	}
 	open := e.openEcho
@@ -93,22 +95,22 @@ func (p *Prober) AddEndpoint(config Endpoint) (int, error) {
 		p.sockets.watch(e.listener, unix.EPOLLIN, func() { p.receiver.accept(e, e.listener) })
 	}
 	e.index, p.endpoints = len(p.endpoints), append(p.endpoints, e)
-	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.to.address.Addr == e.address.Addr })
+	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.to.Address.Addr() == e.Address.Addr() })
 	return e.index, nil
 }
 
-func (e *endpoint) flowAddress() *unix.SockaddrInet4 {
-	return &unix.SockaddrInet4{Addr: e.address.Addr, Port: FlowPort}
+func (e *endpoint) flowAddress() unix.Sockaddr {
+	return sockaddr(netip.AddrPortFrom(e.Address.Addr(), FlowPort))
 }
 
 func (e *endpoint) broadcastAddress() *unix.SockaddrInet4 {
 	all := &unix.SockaddrInet4{Port: Port}
-	binary.BigEndian.PutUint32(all.Addr[:], binary.BigEndian.Uint32(e.address.Addr[:])|^uint32(0)>>e.Address.Bits())
+	binary.BigEndian.PutUint32(all.Addr[:], binary.BigEndian.Uint32(e.Address.Addr().AsSlice())|^uint32(0)>>e.Address.Bits())
 	return all
 }
 
 func (e *endpoint) openEcho() (err error) {
-	if e.icmp, err = socket(unix.SOCK_RAW, unix.IPPROTO_ICMP); err != nil {
+	if e.icmp, err = e.family.socket(unix.SOCK_RAW, e.family.icmp); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -119,14 +121,14 @@ func (e *endpoint) openEcho() (err error) {
 
 func (e *endpoint) openPorts() error {
 	var errs [3]error
-	e.splitter, errs[1] = source(unix.IP_PMTUDISC_OMIT)
+	e.splitter, errs[1] = e.family.source(unix.IP_PMTUDISC_OMIT)
 	for i := 0; i < sourcePorts && errs[1] == nil; i++ {
 		// Set "don't fragment", and pay no heed to what the path has said of its MTU.
-		e.sources[i], errs[1] = source(unix.IP_PMTUDISC_PROBE)
-		errs[1] = errors.Join(errs[1], unix.SetsockoptInt(e.sources[i], unix.IPPROTO_IP, unix.IP_TOS, markings[i%len(markings)]))
+		e.sources[i], errs[1] = e.family.source(unix.IP_PMTUDISC_PROBE)
+		errs[1] = errors.Join(errs[1], unix.SetsockoptInt(e.sources[i], e.family.level, e.family.marking, markings[i%len(markings)]))
 	}
-	e.flow, errs[2] = socket(unix.SOCK_DGRAM, 0)
-	e.udp, e.listener, errs[0] = listen(Port)
+	e.flow, errs[2] = e.family.socket(unix.SOCK_DGRAM, 0)
+	e.udp, e.listener, errs[0] = e.family.listen(Port)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -134,19 +136,19 @@ func (e *endpoint) openPorts() error {
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_BROADCAST, 1),
 		unix.SetsockoptInt(e.flow, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
-		unix.Bind(e.flow, &unix.SockaddrInet4{Port: FlowPort}),
+		unix.Bind(e.flow, e.family.port(FlowPort)),
 	)
 }
 
 // listen opens the sockets that take UDP and TCP probes at a port.
-func listen(port uint16) (udp, listener int, err error) {
+func (f *family) listen(port uint16) (udp, listener int, err error) {
 	var errs [2]error
-	udp, errs[0] = socket(unix.SOCK_DGRAM, 0)
-	listener, errs[1] = socket(unix.SOCK_STREAM, 0)
+	udp, errs[0] = f.socket(unix.SOCK_DGRAM, 0)
+	listener, errs[1] = f.socket(unix.SOCK_STREAM, 0)
 	if err := errors.Join(errs[:]...); err != nil {
 		return udp, listener, err
 	}
-	everywhere := &unix.SockaddrInet4{Port: int(port)}
+	everywhere := f.port(port)
 	return udp, listener, errors.Join(
 		unix.SetsockoptInt(udp, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 		unix.SetsockoptInt(udp, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
@@ -161,20 +163,16 @@ func listen(port uint16) (udp, listener int, err error) {
 	)
 }
 
-// source opens a socket that sends UDP from a port of the kernel's choice.
-func source(discovery int) (int, error) {
-	fd, err := socket(unix.SOCK_DGRAM, 0)
+// source opens a socket that sends UDP from a port of the kernel's choice. Both families number the modes of discovery alike.
+func (f *family) source(discovery int) (int, error) {
+	fd, err := f.socket(unix.SOCK_DGRAM, 0)
 	if err != nil {
 		return -1, err
 	}
 	return fd, errors.Join(
-		unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_MTU_DISCOVER, discovery),
+		unix.SetsockoptInt(fd, f.level, f.discovery, discovery),
 		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
 	)
-}
-
-func socket(kind, protocol int) (int, error) {
-	return unix.Socket(unix.AF_INET, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, protocol)
 }
 
 // RemoveEndpoint closes an endpoint and its paths. Their probes in flight count for nothing.

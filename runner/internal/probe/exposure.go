@@ -19,12 +19,16 @@ func (p *Prober) GuardOutside(index int, external netip.Prefix) error {
 	p.mu.Lock()
 	e := p.endpoints[index]
 	p.mu.Unlock()
-	const sourceOffset = 12
+	// Where a packet has its source. The first word of that tells the external network from all others.
+	protocol, sourceOffset := layers.EthernetTypeIPv4, uint32(12)
+	if e.family == six {
+		protocol, sourceOffset = layers.EthernetTypeIPv6, 8
+	}
 	link := -1
 	err := e.Stack.Enter(func() (err error) {
-		link, err = tap(unix.ETH_P_IP,
+		link, err = tap(uint16(protocol),
 			bpf.LoadAbsolute{Off: sourceOffset, Size: 4},
-			bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: binary.BigEndian.Uint32(net.CIDRMask(external.Bits(), 32))},
+			bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: binary.BigEndian.Uint32(net.CIDRMask(external.Bits(), external.Addr().BitLen()))},
 			bpf.JumpIf{Cond: bpf.JumpEqual, Val: binary.BigEndian.Uint32(external.Addr().AsSlice()), SkipFalse: 1})
 		return err
 	})
@@ -34,17 +38,17 @@ func (p *Prober) GuardOutside(index int, external netip.Prefix) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e.link = link
-	p.sockets.watch(link, unix.EPOLLIN, func() { p.receiver.readOutside(e) })
+	p.sockets.watch(link, unix.EPOLLIN, func() { p.receiver.readOutside(e, protocol) })
 	return nil
 }
 
-func (rx *receiver) readOutside(e *endpoint) {
+func (rx *receiver) readOutside(e *endpoint, protocol layers.EthernetType) {
 	for range 1024 {
 		n, _, err := unix.Recvfrom(e.link, rx.buffer[:], 0)
 		if err != nil {
 			return
 		}
-		f := parseFrame(nil, layers.EthernetTypeIPv4, rx.buffer[:n])
+		f := parseFrame(nil, protocol, rx.buffer[:n])
 		if t := rx.exposedBy(f); t != nil {
 			rx.keep(t, history.Flaw{At: rx.prober.now, Path: t.index, Damage: history.Exposed, Source: f.from.String()})
 		}

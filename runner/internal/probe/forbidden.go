@@ -37,7 +37,7 @@ func (s *sightings) take() (news []history.Sighting) {
 // and it is a leak however late it comes.
 func (p *Prober) sendDenied(t *path) {
 	r := record{uint32(t.index), t.numbered}
-	fd, data := t.source(), r.bytes()
+	fd, data, to := t.source(), r.bytes(), sockaddr(t.route.To)
 	switch {
 	case t.claiming >= 0:
 		fd = t.claiming
@@ -48,11 +48,11 @@ func (p *Prober) sendDenied(t *path) {
 		_ = p.sendTCP(t, &attempt, r) // a refusal is as good as silence
 		t.held, fd = attempt.socket, -1
 	case t.Kind == history.DeniedTCP:
-		fd, data = t.from.segments, r.syn(t.from.Address.Addr(), t.to.Address.Addr())
+		fd, data, to = t.from.segments, r.syn(t.from.Address.Addr(), t.to.Address.Addr()), portless(t.route.To.Addr())
 	case t.Kind == history.DeniedICMP:
-		fd, data = t.from.icmp, r.echoRequest()
+		fd, data, to = t.from.icmp, r.echoRequest(t.from.family), portless(t.route.To.Addr())
 	}
-	if fd < 0 || unix.Sendto(fd, data, 0, sockaddr(t.route.To)) == nil {
+	if fd < 0 || unix.Sendto(fd, data, 0, to) == nil {
 		t.record(&probe{sent: p.clock(), fate: history.Sent, coarse: !t.close})
 		p.touch(t)
 	}

@@ -3,8 +3,6 @@ package probe
 import (
 	"net/netip"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/reconverge/reconverge/reports/history"
 )
 
@@ -13,13 +11,6 @@ type arrival struct {
 	number uint32
 	source netip.Addr
 	data   []byte
-}
-
-func addressOf(peer unix.Sockaddr) netip.Addr {
-	if peer, ok := peer.(*unix.SockaddrInet4); ok {
-		return netip.AddrFrom4(peer.Addr)
-	}
-	return netip.Addr{}
 }
 
 // inspect records what is wrong with a probe that has reached its receiver.

@@ -27,13 +27,14 @@ func (p *Prober) Guard(index int) error {
 		var errs [2]error
 		link, errs[0] = tap(unix.ETH_P_ALL,
 			bpf.LoadExtension{Num: bpf.ExtType}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.PACKET_OUTGOING, SkipFalse: 1})
-		segments, errs[1] = socket(unix.SOCK_RAW, unix.IPPROTO_TCP)
+		segments, errs[1] = e.family.socket(unix.SOCK_RAW, unix.IPPROTO_TCP)
 		if err := errors.Join(errs[:]...); err != nil {
 			return err
 		}
 		return errors.Join(
-			filter(segments, bpf.RetConstant{}), // it only sends
-			unix.Bind(segments, &unix.SockaddrInet4{Addr: e.address.Addr}),
+			filter(segments, bpf.RetConstant{}),                                   // it only sends
+			unix.SetsockoptInt(segments, e.family.level, e.family.transparent, 1), // its address may be still to come
+			unix.Bind(segments, portless(e.Address.Addr())),
 		)
 	})
 	if err != nil {
@@ -86,6 +87,9 @@ func (rx *receiver) readLink(e *endpoint) {
 			rx.prober.stalls = append(rx.prober.stalls, history.Stall{From: rx.prober.now, To: rx.prober.now, Overflow: true})
 		}
 		protocol := binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, from.Protocol))
+		if e.Dual && (protocol == unix.ETH_P_IPV6) != (e.family == six) {
+			continue
+		}
 		f := parseFrame(from.Addr[:min(int(from.Halen), len(from.Addr))], layers.EthernetType(protocol), rx.buffer[:n])
 		if t := rx.intruder(e, f); t != nil {
 			rx.leaks.add(history.Sighting{At: rx.prober.now, Path: t.index, Receiver: e.index, Frame: f.protocol})
@@ -97,7 +101,7 @@ func (rx *receiver) readLink(e *endpoint) {
 type frame struct {
 	protocol string
 	mac      net.HardwareAddr
-	// from and to are set for IP. ARP's are left out, since a proxy answers for any address.
+	// from and to are set for IP. Those of ARP and of a neighbour's advertisement are left out, since a proxy answers for any address.
 	from, to netip.Addr
 	// refusal is set for a reset or an ICMP error, which a firewall sends in the name of whom it protects.
 	refusal bool
@@ -114,8 +118,16 @@ func parseFrame(source net.HardwareAddr, protocol layers.EthernetType, data []by
 	}
 	for _, layer := range gopacket.NewPacket(data, protocol, gopacket.NoCopy).Layers() {
 		switch layer := layer.(type) {
-		case *layers.ARP, *layers.IPv6:
+		case *layers.ARP:
 			f.protocol = layer.LayerType().String()
+		case *layers.IPv6:
+			f.protocol = layer.NextHeader.String()
+			f.from, _ = netip.AddrFromSlice(layer.SrcIP)
+			f.to, _ = netip.AddrFromSlice(layer.DstIP)
+		case *layers.ICMPv6:
+			if f.refusal = layer.TypeCode.Type() <= layers.ICMPv6TypePacketTooBig; layer.TypeCode.Type() == layers.ICMPv6TypeNeighborAdvertisement {
+				f.from, f.to = netip.Addr{}, netip.Addr{}
+			}
 		case *layers.IPv4:
 			f.protocol = layer.Protocol.String()
 			f.from, _ = netip.AddrFromSlice(layer.SrcIP)

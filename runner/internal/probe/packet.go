@@ -10,6 +10,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/net/icmp"
 	"golang.org/x/net/ipv4"
+	"golang.org/x/net/ipv6"
 )
 
 const (
@@ -59,15 +60,22 @@ func whole(data []byte, size int) bool {
 func (r record) syn(from, to netip.Addr) []byte {
 	const firstPort, ports = 32768, 28000
 	segment := layers.TCP{SrcPort: layers.TCPPort(firstPort + r.number*7919%ports), DstPort: Port, Seq: r.number << 16, SYN: true, Window: 1 << 15}
-	// Neither fails with IPv4 addresses.
-	_ = segment.SetNetworkLayerForChecksum(&layers.IPv4{SrcIP: from.AsSlice(), DstIP: to.AsSlice(), Protocol: layers.IPProtocolTCP})
+	var network gopacket.NetworkLayer = &layers.IPv4{SrcIP: from.AsSlice(), DstIP: to.AsSlice()}
+	if from.Is6() {
+		network = &layers.IPv6{SrcIP: from.AsSlice(), DstIP: to.AsSlice()}
+	}
+	// Neither fails with two addresses of one family.
+	_ = segment.SetNetworkLayerForChecksum(network)
 	out := gopacket.NewSerializeBuffer()
 	_ = gopacket.SerializeLayers(out, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, &segment, gopacket.Payload(r.bytes()))
 	return out.Bytes()
 }
 
-func (r record) echoRequest() []byte {
+func (r record) echoRequest(f *family) []byte {
 	message := icmp.Message{Type: ipv4.ICMPTypeEcho, Body: &icmp.Echo{ID: int(r.path), Seq: int(r.number), Data: r.bytes()}}
+	if f == six { // whose checksum the kernel fills in
+		message.Type = ipv6.ICMPTypeEchoRequest
+	}
 	data, _ := message.Marshal(nil) // an echo always marshals
 	return data
 }
@@ -79,13 +87,16 @@ type echo struct {
 	data  []byte
 }
 
-// parseEcho reads an IP packet from a raw socket.
-func parseEcho(packet []byte) (echo, bool) {
-	header, err := ipv4.ParseHeader(packet)
-	if err != nil {
-		return echo{}, false
+// parseEcho reads from a raw socket, which gives the IP header only in IPv4.
+func parseEcho(f *family, packet []byte) (echo, bool) {
+	if f == four {
+		header, err := ipv4.ParseHeader(packet)
+		if err != nil {
+			return echo{}, false
+		}
+		packet = packet[header.Len:]
 	}
-	message, err := icmp.ParseMessage(ipv4.ICMPTypeEcho.Protocol(), packet[header.Len:])
+	message, err := icmp.ParseMessage(f.icmp, packet)
 	if err != nil {
 		return echo{}, false
 	}
@@ -94,5 +105,5 @@ func parseEcho(packet []byte) (echo, bool) {
 		return echo{}, false
 	}
 	r, ok := parseRecord(body.Data)
-	return echo{r, message.Type == ipv4.ICMPTypeEchoReply, body.Data}, ok
+	return echo{r, message.Type == ipv4.ICMPTypeEchoReply || message.Type == ipv6.ICMPTypeEchoReply, body.Data}, ok
 }

@@ -46,7 +46,7 @@ func (rx *receiver) readICMP(e *endpoint) {
 		if err != nil {
 			return
 		}
-		got, ok := parseEcho(rx.buffer[:n])
+		got, ok := parseEcho(e.family, rx.buffer[:n])
 		t, sent := rx.prober.find(got.record)
 		if !ok || t == nil {
 			continue

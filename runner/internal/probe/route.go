@@ -47,10 +47,6 @@ func (r Route) permits(source netip.Addr) bool {
 	return len(r.Sources) == 0 || slices.ContainsFunc(r.Sources, func(p netip.Prefix) bool { return p.Contains(source) })
 }
 
-func sockaddr(at netip.AddrPort) unix.Sockaddr {
-	return &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}
-}
-
 // plainRoute leads straight to an endpoint.
 func (p *Prober) plainRoute(from, to *endpoint) Route {
 	route := Route{To: netip.AddrPortFrom(to.Address.Addr(), Port), Receivers: []int{to.index}}
@@ -80,7 +76,7 @@ func (p *Prober) Listen(index int, port uint16) error {
 	}
 	var udp, listener int
 	if err := e.Stack.Enter(func() (err error) {
-		udp, listener, err = listen(port)
+		udp, listener, err = e.family.listen(port)
 		return err
 	}); err != nil {
 		return fmt.Errorf("listen for probes at the port %d: %w", port, err)
@@ -102,10 +98,10 @@ func (p *Prober) OpenRoute(from, to int, kind history.Kind, route Route, replace
 	claiming := -1
 	if route.As.IsValid() {
 		if err := sender.Stack.Enter(func() (err error) {
-			if claiming, err = socket(unix.SOCK_DGRAM, 0); err != nil {
+			if claiming, err = sender.family.socket(unix.SOCK_DGRAM, 0); err != nil {
 				return err
 			}
-			return errors.Join(unix.SetsockoptInt(claiming, unix.IPPROTO_IP, unix.IP_TRANSPARENT, 1), unix.Bind(claiming, sockaddr(netip.AddrPortFrom(route.As, 0))))
+			return errors.Join(unix.SetsockoptInt(claiming, sender.family.level, sender.family.transparent, 1), unix.Bind(claiming, sockaddr(netip.AddrPortFrom(route.As, 0))))
 		}); err != nil {
 			return 0, fmt.Errorf("prepare to send as %s: %w", route.As, err)
 		}
@@ -138,7 +134,7 @@ func (p *Prober) Knock(paths []int) {
 func (s *sockets) knock(t *path, r record) error {
 	fd, err := -1, netns.Set(t.from.network)
 	if err == nil {
-		fd, err = socket(unix.SOCK_DGRAM, 0)
+		fd, err = t.from.family.socket(unix.SOCK_DGRAM, 0)
 	}
 	if err != nil {
 		s.fail(err)

@@ -43,7 +43,7 @@ func (p *Prober) send(t *path) {
 	case history.Fragmented:
 		err = unix.Sendto(t.from.splitter, r.payload(t.size()), 0, sockaddr(t.route.To))
 	case history.ICMP, history.Underlay, history.Management:
-		err = unix.Sendto(t.from.icmp, r.echoRequest(), 0, sockaddr(t.route.To))
+		err = unix.Sendto(t.from.icmp, r.echoRequest(t.from.family), 0, portless(t.route.To.Addr()))
 	case history.NewTCP, history.HeldTCP, history.Bulk:
 		err = p.sendTCP(t, sent, r)
 	}
@@ -64,7 +64,8 @@ const bulkSize = 32 << 10
 
 // size is that of a probe's payload.
 func (t *path) size() int {
-	const headers, largest = 20 + 8, 1<<16 - 1
+	const udp, largest = 8, 1<<16 - 1
+	headers := t.from.family.header + udp
 	switch mtu := cmp.Or(t.from.MTU, t.to.MTU); t.Kind {
 	case history.FullMTU: // as large as the workload was told that a packet may be
 		return min(mtu, cmp.Or(t.route.Largest, largest)) - headers

@@ -52,7 +52,7 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 func (s *sockets) dial(t *path) (int, error) {
 	fd, err := -1, netns.Set(t.from.network)
 	if err == nil {
-		fd, err = socket(unix.SOCK_STREAM, 0)
+		fd, err = t.from.family.socket(unix.SOCK_STREAM, 0)
 	}
 	if err == nil {
 		err = errors.Join(

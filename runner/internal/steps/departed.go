@@ -17,7 +17,7 @@ func (l *Lab) departed() (gone []history.Departed) {
 		held[h.UnderlayIP.String()], held[h.ManagementIP.String()] = true, true
 	}
 	for _, w := range staying {
-		held[w.Address.Addr().String()], held[w.MAC.String()] = true, true
+		held[w.Address.Addr().String()], held[w.IPv6.Addr().String()], held[w.MAC.String()] = true, true, true
 	}
 	free := func(addresses ...string) []string {
 		return slices.DeleteFunc(addresses, func(address string) bool { return held[address] })

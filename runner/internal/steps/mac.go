@@ -38,8 +38,10 @@ func addWithMAC(l *Lab, order operator.Order, text string) error {
 		return fmt.Errorf("%s asked for %s and has %s", w.Name, order.MAC, w.MAC)
 	}
 	wired, err := awaitWired(l, w)
-	if err == nil {
-		err = w.Announce(w.Address.Addr())
+	for _, own := range w.Addresses() {
+		if err == nil {
+			err = w.Announce(own.Addr())
+		}
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -29,6 +30,9 @@ func (s NarrowWayOut) about() About {
 func (s NarrowWayOut) validate() error { return between("mtu", s.MTU, 576, LabMTU-1) }
 
 func (s NarrowWayOut) run(l *Lab, _ []*topology.Host) error {
+	if least := 1280; s.MTU < least && l.Impl.OffersInIPv6("way-out") {
+		return fmt.Errorf("the way out carries IPv6, which needs an MTU of %d", least)
+	}
 	if !slices.ContainsFunc(l.Driver.Workloads(), func(w *fixtures.Workload) bool { return w.MTU > s.MTU }) {
 		return blame.Unused("no workload sends packets larger than %d", s.MTU)
 	}

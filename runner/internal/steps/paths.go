@@ -2,6 +2,7 @@ package steps
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
@@ -21,6 +22,8 @@ type Paths struct {
 	// Kinds are udp, icmp, tcp-new, tcp-held and full-mtu. Naming udp-flow in any check adds that kind to the lab:
 	// UDP between fixed ports, which goes on while its receiver is replaced.
 	Kinds []string `yaml:"kinds,omitempty" enum:"udp,icmp,tcp-new,tcp-held,full-mtu,udp-flow"`
+	// Family is ipv4 or ipv6.
+	Family string `yaml:"family,omitempty" enum:"ipv4,ipv6"`
 }
 
 // Names reports whether the selection names a kind.
@@ -45,14 +48,15 @@ func (l *Lab) selection(paths Paths) (model.Selection, error) {
 	allows := func(list []string, words ...string) bool {
 		return len(list) == 0 || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(list, word) })
 	}
-	all := len(paths.Classes)+len(paths.Kinds)+len(slices.Concat(names[:]...)) == 0
+	all := len(paths.Classes)+len(paths.Kinds)+len(paths.Family)+len(slices.Concat(names[:]...)) == 0
 	return func(p model.Path) bool {
 		if p.Kind.OfNodes() { // the fields speak of the workloads' network
 			return all
 		}
 		return allows(names[0], p.From.Name, p.From.Node) && allows(names[1], p.To.Name, p.To.Node) &&
 			allows(names[2], p.From.Name, p.From.Node, p.To.Name, p.To.Node) &&
-			allows(paths.Classes, p.Class()) && allows(paths.Kinds, string(p.Kind))
+			allows(paths.Classes, p.Class()) && allows(paths.Kinds, string(p.Kind)) &&
+			(paths.Family == "" || strings.EqualFold(paths.Family, string(p.From.Family())))
 	}, nil
 }
 
@@ -70,6 +74,9 @@ func (p Paths) needs() (needs []fixtures.Need) {
 	}
 	if len(p.Classes) == 1 && offers[history.Offer(p.Classes[0])] != "" {
 		needs = append(needs, fixtures.Need("offer:"+offers[history.Offer(p.Classes[0])]))
+	}
+	if p.Family == "ipv6" {
+		needs = append(needs, "offer:ipv6")
 	}
 	if slices.Contains([]selector.Hosts{p.From, p.To, p.Touching}, traffic.Outside) {
 		needs = append(needs, "offer:external")

@@ -33,7 +33,8 @@ func (t *Traffic) Cool(c history.Check) (cooled bool, err error) {
 	}
 	workloads, entries := t.disturbedFirst(), max(1, coldPackets/max(1, len(nodes)))
 	for _, a := range workloads[:min(len(workloads), entries)] {
-		if err := forget(a.workload.Netlink(), max(1, entries/len(workloads)), func(netlink.Neigh) bool { return true }); err != nil {
+		ofFamily := func(n netlink.Neigh) bool { return (n.Family == netlink.FAMILY_V6) == a.address().Is6() }
+		if err := forget(a.workload.Netlink(), max(1, entries/len(workloads)), ofFamily); err != nil {
 			return false, fmt.Errorf("flush the neighbours of %s: %w", a.Name, err)
 		}
 	}
@@ -56,7 +57,7 @@ func (t *Traffic) disturbedFirst() []*endpoint {
 // neighbours lists those that a stack has learned. One that is still being asked for is not among them.
 func neighbours(stack *netlink.Handle) ([]netlink.Neigh, error) {
 	const learned = netlink.NUD_REACHABLE | netlink.NUD_STALE | netlink.NUD_DELAY | netlink.NUD_PROBE
-	entries, err := topology.Dump(func() ([]netlink.Neigh, error) { return stack.NeighList(0, netlink.FAMILY_V4) })
+	entries, err := topology.Dump(func() ([]netlink.Neigh, error) { return stack.NeighList(0, netlink.FAMILY_ALL) })
 	return slices.DeleteFunc(entries, func(n netlink.Neigh) bool { return n.State&learned == 0 || n.Flags&netlink.NTF_EXT_LEARNED != 0 }), err
 }
 

@@ -21,7 +21,7 @@ func (t *Traffic) openFloods() {
 		}
 	}
 	t.openCover(history.Flooded, func(p path) []end {
-		from, to := p.from.workload.Address, p.to.workload.Address
+		from, to := p.from.own.Prefix, p.to.own.Prefix
 		if !among[p.from.Node] || !among[p.to.Node] || !hasBroadcast(from) || from.Masked() != to.Masked() {
 			return nil
 		}
@@ -29,4 +29,4 @@ func (t *Traffic) openFloods() {
 	})
 }
 
-func hasBroadcast(subnet netip.Prefix) bool { return subnet.Bits() < 31 }
+func hasBroadcast(subnet netip.Prefix) bool { return subnet.Addr().Is4() && subnet.Bits() < 31 }

@@ -88,9 +88,11 @@ func (t *Traffic) refocus() bool {
 
 // cover picks few one-way paths that together go into and out of every endpoint on the focused nodes, to and
 // from every other node, and within each of them; and the same between nodes for denied probes. The newest paths come first.
+// Each family has the paths between nodes, and they share those of the endpoints.
 func cover(paths []path, focused func(node string) bool) (chosen []int) {
 	type trait struct {
-		endpoint        *endpoint
+		endpoint        string
+		family          history.Family
 		from, to        string
 		inbound, denied bool
 	}
@@ -102,12 +104,12 @@ func cover(paths []path, focused func(node string) bool) (chosen []int) {
 			if p.kind != history.UDP && !denied || !focused(from) && !focused(to) || len(chosen) == maxWatched {
 				continue
 			}
-			traits := []trait{{from: from, to: to, denied: denied}}
+			traits := []trait{{from: from, to: to, denied: denied, family: p.from.Family()}}
 			if focused(from) && from != to && !denied {
-				traits = append(traits, trait{endpoint: p.from})
+				traits = append(traits, trait{endpoint: p.from.Name})
 			}
 			if focused(to) && from != to && !denied {
-				traits = append(traits, trait{endpoint: p.to, inbound: true})
+				traits = append(traits, trait{endpoint: p.to.Name, inbound: true})
 			}
 			traits = slices.DeleteFunc(traits, func(t trait) bool { return covered[t] })
 			if len(traits) >= least {
@@ -123,7 +125,7 @@ func cover(paths []path, focused func(node string) bool) (chosen []int) {
 
 // sampleKinds picks, of each kind that a budget is about, a path into a disturbed node, one out of it and
 // one within it. If the budget has none through those, others stand in. The oldest paths come first,
-// because a new one has nothing to lose.
+// because a new one has nothing to lose. A second family gets one path between nodes, and one within.
 func sampleKinds(paths []path, budget Budget, disturbed map[string]bool, watched []int) (chosen []int) {
 	paths = slices.DeleteFunc(slices.Clone(paths), func(p path) bool {
 		return !p.kind.Arrives() || p.kind.OnDemand() || p.kind == history.HeldTCP && !budget.Held || !budget.Paths(p.modelled())
@@ -135,13 +137,18 @@ func sampleKinds(paths []path, budget Budget, disturbed map[string]bool, watched
 	type trait struct {
 		kind           history.Kind
 		crosses, leads bool
+		second         bool
 	}
+	dual := slices.ContainsFunc(paths, func(p path) bool { return p.from.Family() == history.IPv4 })
 	traitOf := func(p path) trait {
 		from, to := p.from.Node, p.to.Node
-		if disturbed[from] == disturbed[to] {
-			return trait{p.kind, from != to, from < to}
+		switch {
+		case dual && p.from.Family() == history.IPv6:
+			return trait{kind: p.kind, crosses: from != to, second: true}
+		case disturbed[from] == disturbed[to]:
+			return trait{kind: p.kind, crosses: from != to, leads: from < to}
 		}
-		return trait{p.kind, true, disturbed[from]}
+		return trait{kind: p.kind, crosses: true, leads: disturbed[from]}
 	}
 	covered := map[trait]bool{}
 	for _, p := range paths {

@@ -80,7 +80,7 @@ func (t *Traffic) broadcast() {
 		}
 	}
 	for _, a := range t.live {
-		if !a.Host && !senders[a.host] && (len(senders) < maxBroadcasters || a.Node == t.config.Conditions.Target) {
+		if !a.Host && a.Family() == history.IPv4 && !senders[a.host] && (len(senders) < maxBroadcasters || a.Node == t.config.Conditions.Target) {
 			senders[a.host], a.broadcasts = true, true
 			t.open(a, a, history.Broadcast)
 		}

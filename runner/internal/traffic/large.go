@@ -43,12 +43,12 @@ func ends(p path, from, to string) []end {
 	return []end{{from, false, local}, {to, true, local}}
 }
 
-// openCover opens few paths of a kind, so that each end that a pair of workloads has is on one.
+// openCover opens few paths of a kind, so that each end that a pair of workloads has is on one in each family.
 func (t *Traffic) openCover(kind history.Kind, endsOf func(path) []end) {
-	covered := map[end]bool{}
+	covered := map[history.Family]map[end]bool{history.IPv4: {}, history.IPv6: {}}
 	take := func(p path) {
 		for _, e := range endsOf(p) {
-			covered[e] = true
+			covered[p.from.Family()][e] = true
 		}
 	}
 	for _, p := range t.paths {
@@ -58,7 +58,7 @@ func (t *Traffic) openCover(kind history.Kind, endsOf func(path) []end) {
 	}
 	for _, least := range []int{2, 1} {
 		for _, p := range slices.Backward(t.paths) {
-			if p.kind == history.UDP && !p.from.Host && !p.to.Host && len(slices.DeleteFunc(endsOf(p), func(e end) bool { return covered[e] })) >= least {
+			if p.kind == history.UDP && !p.from.Host && !p.to.Host && len(slices.DeleteFunc(endsOf(p), func(e end) bool { return covered[p.from.Family()][e] })) >= least {
 				take(p)
 				t.paths = append(t.paths, t.open(p.from, p.to, kind))
 			}

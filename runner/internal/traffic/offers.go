@@ -20,8 +20,8 @@ const Outside = "outside"
 type Offers struct {
 	traffic  *Traffic
 	wanted   model.Wanted
-	outside  *endpoint
-	services map[string]*endpoint
+	outside  map[history.Family]*endpoint
+	services map[netip.AddrPort]*endpoint
 	// open holds the routes that are being probed, the oldest first.
 	open []route
 	// knocking holds the paths to services that came with a change of workloads, until a check has seen them work.
@@ -29,23 +29,60 @@ type Offers struct {
 	knocking []int
 }
 
+func newOffers(t *Traffic) *Offers {
+	impl := t.config.Impl
+	for _, key := range []string{"way-out", "public-addresses", "published-ports", "services", "policy", "anti-spoofing"} {
+		if impl.Offers("ipv6") && impl.Offers(key) && !impl.OffersInIPv6(key) {
+			t.record.Add(history.Event{Uncovered: "the offer " + key + " in IPv6, because offers.ipv6 does not name it"})
+		}
+	}
+	return &Offers{traffic: t, outside: map[history.Family]*endpoint{}, services: map[netip.AddrPort]*endpoint{}}
+}
+
 // Want has the paths of what a scenario asks for probed from now on, in place of those that it asked for before.
 func (o *Offers) Want(wanted model.Wanted) error {
 	t := o.traffic
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, service := range wanted.Services {
-		if o.services[service.Name] == nil {
+	o.wanted = wanted
+	for _, service := range slices.Concat(wanted.Services, o.wantedInIPv6().Services) {
+		if o.services[service.Address] == nil {
 			virtual := &endpoint{index: t.prober.AddVirtual(), Endpoint: history.Endpoint{
 				Name: service.Name, Service: true, Address: service.Address.Addr().String(), Tenant: service.Tenant,
 			}}
-			o.services[service.Name] = virtual
+			o.services[service.Address] = virtual
 			t.record.Add(history.Event{Endpoint: &virtual.Endpoint})
 		}
 	}
-	o.wanted = wanted
 	defer t.refocus()
 	return o.update()
+}
+
+// offered tells, by its key in the manifest, whether an offer holds in a family.
+func (o *Offers) offered(family history.Family) func(key string) bool {
+	if family == history.IPv6 {
+		return o.traffic.config.Impl.OffersInIPv6
+	}
+	return o.traffic.config.Impl.Offers
+}
+
+// addOutside gives the outside its endpoint in each family.
+func (o *Offers) addOutside() error {
+	t := o.traffic
+	for i, address := range t.config.Outside.Addresses {
+		end := &endpoint{Endpoint: history.Endpoint{Name: Outside, Node: Outside, Outside: true, Address: address.String()}}
+		var err error
+		end.index, err = t.prober.AddEndpoint(probe.Endpoint{Stack: t.config.Outside, Address: only(address)[0]})
+		if err == nil && o.offered(end.Family())("way-out.source") {
+			err = t.prober.GuardOutside(end.index, []netip.Prefix{topology.ExternalPrefix(), topology.ExternalPrefix6()}[i])
+		}
+		if err != nil {
+			return err
+		}
+		o.outside[end.Family()] = end
+		t.record.Add(history.Event{Endpoint: &end.Endpoint})
+	}
+	return nil
 }
 
 // admit readies the outside for fresh workloads.
@@ -54,25 +91,23 @@ func (o *Offers) admit(fresh []*endpoint) error {
 	if outside == nil {
 		return nil
 	}
-	if o.outside == nil {
-		index, err := t.prober.AddEndpoint(probe.Endpoint{Stack: outside, Address: only(outside.Address)[0]})
-		if err == nil && t.config.Impl.Offers("way-out.source") {
-			err = t.prober.GuardOutside(index, topology.ExternalPrefix())
-		}
-		if err != nil {
+	if len(o.outside) == 0 {
+		if err := o.addOutside(); err != nil {
 			return err
 		}
-		o.outside = &endpoint{index: index, Endpoint: history.Endpoint{Name: Outside, Node: Outside, Outside: true, Address: outside.Address.String()}}
-		t.record.Add(history.Event{Endpoint: &o.outside.Endpoint})
 	}
 	for _, a := range fresh {
 		if a.workload == nil {
 			continue
 		}
-		if a.published = netip.AddrPortFrom(a.host.ExternalIP, a.workload.PublishedPort); !t.config.Impl.Offers("way-out") {
+		node := a.host.ExternalIP
+		if a.host.External && a.Family() == history.IPv6 {
+			node = topology.Within(topology.ExternalPrefix6(), node)
+		}
+		if a.published = netip.AddrPortFrom(node, a.workload.PublishedPort); !o.offered(a.Family())("way-out") {
 			continue
 		}
-		way, err := t.config.WayOut(a.workload)
+		way, err := t.config.WayOut(a.workload, a.address())
 		if a.source = way.Source; err == nil && way.Via.IsValid() {
 			err = outside.RouteBack(a.address(), way.Via)
 		}
@@ -81,6 +116,37 @@ func (o *Offers) admit(fresh []*endpoint) error {
 		}
 	}
 	return nil
+}
+
+// due lists the routes that must be probed, in both families.
+func (o *Offers) due() []route {
+	t := o.traffic
+	in := func(family history.Family, wanted model.Wanted) []route {
+		return scene{
+			workloads: slices.DeleteFunc(t.workloads(), func(a *endpoint) bool { return a.Family() != family }),
+			target:    t.config.Conditions.Target, outside: o.outside[family], services: o.services, wanted: wanted, offers: o.offered(family),
+		}.routes()
+	}
+	return slices.Concat(in(history.IPv4, o.wanted), in(history.IPv6, o.wantedInIPv6()))
+}
+
+// wantedInIPv6 is as much of what is wanted as the manifest offers in that family, with its addresses there.
+func (o *Offers) wantedInIPv6() model.Wanted {
+	impl, six := o.traffic.config.Impl, model.Wanted{MTU: o.wanted.MTU}
+	for _, public := range o.wanted.Public {
+		for _, public.Address = range impl.PublicAddresses(public.Address)[1:] {
+			six.Public = append(six.Public, public)
+		}
+	}
+	for _, service := range o.wanted.Services {
+		for _, service.Address = range impl.ServiceAddresses(service.Address)[1:] {
+			six.Services = append(six.Services, service)
+		}
+	}
+	if impl.OffersInIPv6("policy") {
+		six.Rules = o.wanted.Rules
+	}
+	return six
 }
 
 // follow is update, after workloads have come or gone.
@@ -98,11 +164,7 @@ func (o *Offers) follow() error {
 
 // update opens the routes that are missing, and closes those that are wanted no more.
 func (o *Offers) update() error {
-	t := o.traffic
-	due := scene{
-		workloads: t.workloads(), target: t.config.Conditions.Target, outside: o.outside, services: o.services, wanted: o.wanted,
-		offers: t.config.Impl.Offers,
-	}.routes()
+	t, due := o.traffic, o.due()
 	keys, isOpen := map[string]bool{}, map[string]bool{}
 	for _, r := range due {
 		keys[r.key()] = true
@@ -168,31 +230,34 @@ func (o *Offers) paths() (paths []path) {
 	return paths
 }
 
-// maxOffersWatched bounds the offers' paths that are probed every period.
+// maxOffersWatched bounds the offers' paths that are probed every period, in each family.
 const maxOffersWatched = 6
 
 // watched picks a UDP path of each offer that must arrive, and one that must not, through a disturbed node if it
 // can. The newest come first.
 func (o *Offers) watched(disturbed map[string]bool) (chosen []int) {
 	type trait struct {
-		offer history.Offer
-		kind  history.Kind
+		offer  history.Offer
+		kind   history.Kind
+		family history.Family
 	}
-	covered := map[trait]bool{{history.Policy, history.UDP}: true}
+	covered, count := map[trait]bool{}, map[history.Family]int{}
 	for _, anywhere := range []bool{false, true} {
 		for _, r := range slices.Backward(o.open) {
-			mine := trait{r.Offer, r.kind}
-			if (r.kind == history.UDP || r.kind == history.Denied) && !covered[mine] && (anywhere || disturbed[r.from.Node] || disturbed[r.to.Node]) {
+			mine := trait{r.Offer, r.kind, r.from.Family()}
+			telling := r.kind == history.UDP && r.Offer != history.Policy || r.kind == history.Denied
+			if telling && !covered[mine] && count[mine.family] < maxOffersWatched && (anywhere || disturbed[r.from.Node] || disturbed[r.to.Node]) {
 				covered[mine], chosen = true, append(chosen, r.index)
+				count[mine.family]++
 			}
 		}
 	}
-	return chosen[:min(len(chosen), maxOffersWatched)]
+	return chosen
 }
 
 // cool has the outside forget its neighbours, unless the check leaves out a path that a stale one could break.
 func (o *Offers) cool(c history.Check) error {
-	if o.outside == nil || slices.ContainsFunc(o.open, func(r route) bool { return r.Offer.External() && !requires(c, r.path) }) {
+	if len(o.outside) == 0 || slices.ContainsFunc(o.open, func(r route) bool { return r.Offer.External() && !requires(c, r.path) }) {
 		return nil
 	}
 	if err := forget(o.traffic.config.Outside.Netlink(), coldPackets, func(netlink.Neigh) bool { return true }); err != nil {

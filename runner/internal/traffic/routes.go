@@ -35,13 +35,13 @@ const (
 	maxSpoofers = 3
 )
 
-// scene is all that decides which routes the offers have.
+// scene is all that decides which routes the offers have in one family.
 type scene struct {
 	// workloads are those that are being probed, the oldest first.
 	workloads []*endpoint
 	target    string
 	outside   *endpoint
-	services  map[string]*endpoint
+	services  map[netip.AddrPort]*endpoint
 	wanted    model.Wanted
 	// offers reports whether the manifest has a key under offers.
 	offers func(key string) bool
@@ -153,7 +153,7 @@ func (s scene) balanced() (routes []route) {
 			if a.Tenant != service.Tenant || slices.Contains(service.Backends, a.Name) {
 				continue
 			}
-			for _, client := range withKinds(a, s.services[service.Name], r, kinds) {
+			for _, client := range withKinds(a, s.services[service.Address], r, kinds) {
 				client.backends = nodes
 				routes = append(routes, client)
 			}

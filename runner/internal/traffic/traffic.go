@@ -4,6 +4,7 @@ package traffic
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -31,7 +32,7 @@ type Config struct {
 	Joining func([]*topology.Host)
 	// Outside is nil unless an offer leads there, and WayOut tells how a workload gets there.
 	Outside *topology.Outside
-	WayOut  func(*fixtures.Workload) (fixtures.WayOut, error)
+	WayOut  func(*fixtures.Workload, netip.Addr) (fixtures.WayOut, error)
 }
 
 // Traffic is the paths that are being probed. It is safe for concurrent use.
@@ -52,14 +53,16 @@ type Traffic struct {
 	// addresses holds all that workloads have had.
 	addresses map[string]bool
 	pairs     struct{ probed, possible int }
+	linkLocal sync.Once
 }
 
 type endpoint struct {
 	history.Endpoint
 	index int
 	host  *topology.Host
-	// workload is nil for a host's own stack.
+	// workload is nil for a host's own stack. own is what it has in the endpoint's family.
 	workload            *fixtures.Workload
+	own                 topology.Address
 	broadcasts, guarded bool
 	// idle is set if it began by only answering, until the awaited paths had reached it.
 	idle    bool
@@ -91,7 +94,7 @@ func New(config Config, prober *probe.Prober, m *model.Model, r *record.Recorder
 	}
 	t := &Traffic{config: config, prober: prober, model: m, record: r, addresses: map[string]bool{}}
 	t.Uplinks = &Uplinks{traffic: t, spared: map[uplink]bool{}}
-	t.Offers = &Offers{traffic: t, services: map[string]*endpoint{}}
+	t.Offers = newOffers(t)
 	return t
 }
 
@@ -110,40 +113,30 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var fresh []*endpoint
-	gateways := map[*topology.Host]netip.Addr{}
 	for _, w := range workloads {
-		gateways[w.Host] = w.Gateway
-		fresh = append(fresh, &endpoint{host: w.Host, workload: w, Endpoint: history.Endpoint{
-			Name: w.Name, Node: w.Host.ID, Address: w.Address.Addr().String(), MAC: w.MAC.String(), MTU: w.MTU, Tenant: w.Tenant,
-		}})
-	}
-	// A node's address on the overlay is the gateway that it gave its newest workload.
-	for _, h := range hosts {
-		if t.config.Impl.Lacks("path:host") != "" {
-			break
-		}
-		if !gateways[h].IsValid() {
-			return &topology.ProgramError{Host: h.ID, Program: "attaching a workload", Problem: "gave it no gateway, which paths of the class host lead to"}
-		}
-		address := gateways[h].String()
-		t.drop(func(old *endpoint) bool { return old.Host && old.host == h && old.Address != address })
-		if !slices.ContainsFunc(t.live, func(old *endpoint) bool { return old.Host && old.host == h }) {
-			fresh = append(fresh, &endpoint{host: h, Endpoint: history.Endpoint{Name: h.ID, Node: h.ID, Host: true, Address: address}})
+		for _, own := range w.Addresses() {
+			fresh = append(fresh, &endpoint{host: w.Host, workload: w, own: own, Endpoint: history.Endpoint{
+				Name: w.Name, Node: w.Host.ID, Address: own.Addr().String(), MAC: w.MAC.String(), MTU: w.MTU, Tenant: w.Tenant,
+			}})
 		}
 	}
+	nodes, err := t.nodesOf(hosts, fresh)
+	if err != nil {
+		return err
+	}
+	fresh = append(fresh, nodes...)
 	for _, added := range fresh {
-		config := probe.Endpoint{Stack: added.host, Address: netip.PrefixFrom(gateways[added.host], 32)}
+		config := probe.Endpoint{Stack: added.host, Address: only(added.address())[0]}
 		if w := added.workload; w != nil {
 			added.idle = t.idles(added)
-			config = probe.Endpoint{Idle: added.idle, Stack: w, Address: w.Address, MAC: w.MAC, MTU: w.MTU, Tenant: w.Tenant}
+			config = probe.Endpoint{Idle: added.idle, Stack: w, Address: added.own.Prefix, MAC: w.MAC, MTU: w.MTU, Tenant: w.Tenant, Dual: len(w.Addresses()) > 1}
 		}
-		var err error
 		if added.index, err = t.prober.AddEndpoint(config); err != nil {
 			return err
 		}
 		t.record.Add(history.Event{Endpoint: &added.Endpoint})
 	}
-	err := t.Offers.admit(fresh)
+	err = t.Offers.admit(fresh)
 	if err == nil {
 		err = cmp.Or(t.connect(fresh), t.Offers.follow())
 	}
@@ -151,6 +144,39 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	t.broadcast()
 	t.refocus()
 	return err
+}
+
+// nodesOf lists the endpoints that some nodes lack for their fresh workloads. A node's address on the overlay is the
+// gateway that it gave its newest workload.
+func (t *Traffic) nodesOf(hosts []*topology.Host, fresh []*endpoint) (nodes []*endpoint, err error) {
+	if t.config.Impl.Lacks("path:host") != "" {
+		return nil, nil
+	}
+	for _, h := range hosts {
+		gateways := map[history.Family]netip.Addr{}
+		for _, a := range fresh {
+			if a.host == h {
+				gateways[a.Family()] = a.own.Gateway
+			}
+		}
+		for _, family := range slices.Sorted(maps.Keys(gateways)) {
+			gateway := gateways[family]
+			if family == history.IPv6 && gateway.IsLinkLocalUnicast() {
+				t.linkLocal.Do(func() {
+					t.record.Add(history.Event{Uncovered: "converge between nodes and workloads in IPv6, because their gateway is link-local"})
+				})
+				continue
+			}
+			if !gateway.IsValid() {
+				return nil, &topology.ProgramError{Host: h.ID, Program: "attaching a workload", Problem: "gave it no gateway for " + string(family) + ", which paths of the class host lead to"}
+			}
+			its := func(old *endpoint) bool { return old.Host && old.host == h && old.Family() == family }
+			if t.drop(func(old *endpoint) bool { return its(old) && old.address() != gateway }); !slices.ContainsFunc(t.live, its) {
+				nodes = append(nodes, &endpoint{host: h, Endpoint: history.Endpoint{Name: h.ID, Node: h.ID, Host: true, Address: gateway.String()}})
+			}
+		}
+	}
+	return nodes, nil
 }
 
 // connect opens the paths between fresh endpoints and all others.
@@ -165,7 +191,7 @@ func (t *Traffic) connect(fresh []*endpoint) error {
 		classes[class] = t.config.Impl.Lacks(fixtures.Need("path:"+class)) == ""
 	}
 	exists := func(a, b *endpoint) bool {
-		return a != b && classes[model.Path{From: a.Endpoint, To: b.Endpoint}.Class()] && (!a.Host || !b.Host)
+		return a != b && a.Family() == b.Family() && classes[model.Path{From: a.Endpoint, To: b.Endpoint}.Class()] && (!a.Host || !b.Host)
 	}
 	allowed := func(a, b *endpoint) bool { return exists(a, b) && (a.Host || b.Host || a.Tenant == b.Tenant) }
 	wanted, kinds := t.sample(fresh, allowed), []history.Kind{history.UDP, history.ICMP, history.NewTCP, history.HeldTCP, history.FullMTU}

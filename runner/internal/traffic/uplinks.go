@@ -100,7 +100,7 @@ func (u *Uplinks) open(kinds []history.Kind, selected model.Selection) (*Ring, e
 		}
 		for _, end := range ends {
 			var err error
-			address := netip.PrefixFrom(uplink{end.host, kind}.address(), 32)
+			address := only(uplink{end.host, kind}.address())[0]
 			if end.index, err = t.prober.AddEndpoint(probe.Endpoint{Stack: end.host, Address: address, EchoOnly: true}); err != nil {
 				return nil, err
 			}

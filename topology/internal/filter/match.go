@@ -41,26 +41,53 @@ func From(port string) Rule { return meta(expr.MetaKeyIIFNAME, linkName(port)) }
 // To matches the frames that go out by a port.
 func To(port string) Rule { return meta(expr.MetaKeyOIFNAME, linkName(port)) }
 
-// IP matches IPv4.
-func IP() Rule { return meta(expr.MetaKeyPROTOCOL, word(unix.ETH_P_IP)) }
+// Each makes a rule for each of some alternatives, with what comes before and after it.
+func Each(before Rule, alternatives []Rule, after Rule) (rules []Rule) {
+	for _, alternative := range alternatives {
+		rules = append(rules, And(before, alternative, after))
+	}
+	return rules
+}
+
+func ipv4() Rule { return meta(expr.MetaKeyPROTOCOL, word(unix.ETH_P_IP)) }
+
+func ipv6() Rule { return meta(expr.MetaKeyPROTOCOL, word(unix.ETH_P_IPV6)) }
+
+// IP matches IP, with an alternative for each family.
+func IP() []Rule { return []Rule{ipv4(), ipv6()} }
+
+// source matches the packets from an address, once their family is known.
+func source(ip netip.Addr) Rule {
+	if ip.Is6() {
+		return field(expr.PayloadBaseNetworkHeader, 8, expr.CmpOpEq, ip.AsSlice())
+	}
+	return field(expr.PayloadBaseNetworkHeader, 12, expr.CmpOpEq, ip.AsSlice())
+}
 
 // TCP matches TCP.
 func TCP() Rule { return meta(expr.MetaKeyL4PROTO, []byte{unix.IPPROTO_TCP}) }
 
 // Destination matches the packets to an address.
 func Destination(ip netip.Addr) Rule {
-	return And(IP(), field(expr.PayloadBaseNetworkHeader, 16, expr.CmpOpEq, ip.AsSlice()))
+	if ip.Is6() {
+		return And(ipv6(), field(expr.PayloadBaseNetworkHeader, 24, expr.CmpOpEq, ip.AsSlice()))
+	}
+	return And(ipv4(), field(expr.PayloadBaseNetworkHeader, 16, expr.CmpOpEq, ip.AsSlice()))
 }
 
-// Larger matches the IP packets that would not fit an MTU.
-func Larger(mtu int) Rule {
-	return And(IP(), field(expr.PayloadBaseNetworkHeader, 2, expr.CmpOpGt, word(uint16(mtu))))
+// Larger matches the IP packets that would not fit an MTU, with an alternative for each family.
+func Larger(mtu int) []Rule {
+	const header6 = 40 // which that family's length leaves out
+	return []Rule{
+		And(ipv4(), field(expr.PayloadBaseNetworkHeader, 2, expr.CmpOpGt, word(uint16(mtu)))),
+		And(ipv6(), field(expr.PayloadBaseNetworkHeader, 4, expr.CmpOpGt, word(uint16(max(0, mtu-header6))))),
+	}
 }
 
 // Connection matches one direction of a TCP connection.
 func Connection(from, to netip.AddrPort) Rule {
 	return And(
-		Destination(to.Addr()), field(expr.PayloadBaseNetworkHeader, 12, expr.CmpOpEq, from.Addr().AsSlice()),
+		Destination(to.Addr()), source(from.Addr()),
 		TCP(), field(expr.PayloadBaseTransportHeader, 0, expr.CmpOpEq, append(word(from.Port()), word(to.Port())...)),
 	)
 }
@@ -76,9 +103,9 @@ func Chance(percent int) Rule {
 func Drop() Rule { return Rule{&expr.Counter{}, &expr.Verdict{Kind: expr.VerdictDrop}} }
 
 // Reject is the rules that count the matching IP packets, and answer them as a closed port would.
-func Reject(match Rule) []Rule {
-	return []Rule{
-		And(match, TCP(), Rule{&expr.Counter{}, &expr.Reject{Type: unix.NFT_REJECT_TCP_RST}}),
-		And(match, Rule{&expr.Counter{}, &expr.Reject{Type: unix.NFT_REJECT_ICMPX_UNREACH, Code: unix.NFT_REJECT_ICMPX_PORT_UNREACH}}),
-	}
+func Reject(alternatives []Rule) []Rule {
+	return slices.Concat(
+		Each(nil, alternatives, And(TCP(), Rule{&expr.Counter{}, &expr.Reject{Type: unix.NFT_REJECT_TCP_RST}})),
+		Each(nil, alternatives, Rule{&expr.Counter{}, &expr.Reject{Type: unix.NFT_REJECT_ICMPX_UNREACH, Code: unix.NFT_REJECT_ICMPX_PORT_UNREACH}}),
+	)
 }
