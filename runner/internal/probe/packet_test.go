@@ -25,7 +25,7 @@ func FuzzRecordsSurviveTheWire(f *testing.F) {
 		if got, ok := parseRecord(sent.bytes()); !ok || got != sent {
 			t.Errorf("%v came back as %v", sent, got)
 		}
-		if got, ok := parseEcho(inIP(t, sent.echoRequest())); !ok || got.reply || got.record != sent {
+		if got, ok := parseEcho(four, inIP(t, sent.echoRequest(four))); !ok || got.reply || got.record != sent {
 			t.Errorf("the echo of %v came back as %v", sent, got)
 		}
 	})
@@ -34,12 +34,12 @@ func FuzzRecordsSurviveTheWire(f *testing.F) {
 func FuzzStrangePacketsAreNoProbes(f *testing.F) {
 	f.Add([]byte("rcvg"))
 	f.Add([]byte{0x41, 0, 0, 20, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})
-	f.Add(inIP(f, record{1, 2}.echoRequest()))
+	f.Add(inIP(f, record{1, 2}.echoRequest(four)))
 	f.Fuzz(func(t *testing.T, packet []byte) {
 		if r, ok := parseRecord(packet); ok && !bytes.Contains(packet, r.bytes()) {
 			t.Errorf("found %v in %x", r, packet)
 		}
-		if r, ok := parseEcho(packet); ok && !bytes.Contains(packet, r.bytes()) {
+		if r, ok := parseEcho(four, packet); ok && !bytes.Contains(packet, r.bytes()) {
 			t.Errorf("found the echo %v in %x", r, packet)
 		}
 	})
