@@ -17,7 +17,7 @@ func everyOffer(workloads int, wanted model.Wanted) scene {
 	s := scene{
 		target: "node-1", wanted: wanted, offers: func(key string) bool { return key != "published-ports" },
 		outside:  &endpoint{Endpoint: history.Endpoint{Name: Outside, Address: "203.0.113.1"}},
-		services: map[string]*endpoint{"web": {index: workloads + 1}},
+		services: map[netip.AddrPort]*endpoint{{}: {index: workloads + 1}},
 	}
 	for n := 1; n <= workloads; n++ {
 		s.workloads = append(s.workloads, &endpoint{index: n, source: netip.MustParsePrefix("172.24.100.1/32"), Endpoint: history.Endpoint{
