@@ -221,6 +221,10 @@ type (
 	Allow = steps.Allow
 	// NarrowWayOut gives the way to the outside a smaller MTU.
 	NarrowWayOut = steps.NarrowWayOut
+	// Renew has workloads renew their DHCP leases.
+	Renew = steps.Renew
+	// Migrate moves a workload to another node, with its addresses, MAC and open connections.
+	Migrate = steps.Migrate
 )
 
 // The steps that time others.

@@ -20,26 +20,29 @@ func TestAFailoverIsReportedWithItsOutage(t *testing.T) {
 func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 	onlyInFull(t)
 	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || smoke")
+	results(t, "run", "workload/migrate", "--impl", "ovn-ha").expect(t, 0, "1 passed", "outage")
 	results(t, "run", "gateway/uplink-lost", "--impl", "ovn-ha,uplink=watched").expect(t, 0, "1 passed")
 }
 
 func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 	onlyInFull(t)
 	says := map[string]string{
-		"bfd-off":            "the gateway gateway-1",
-		"gateway-flushes":    "hitless",
-		"claims-on-start":    "hitless",
-		"no-need-to-frag":    "(only tcp-bulk)",
-		"secure-uplink":      "the gateway gateway-1 sends nothing",
-		"nat-kept":           "172.24.200.1",
-		"nat-collected":      "without SNAT",
-		"no-ct-flush":        "the service first",
-		"vip-kept":           "it has the old rule",
-		"no-probe":           `after "heal"`,
-		"normal-at-start":    "which must not get it",
-		"rules-written-once": "without SNAT",
-		"first-address-only": "only IPv6 is down",
-		"new-node-ipv4-only": "in IPv4, and none in IPv6",
+		"bfd-off":             "the gateway gateway-1",
+		"gateway-flushes":     "hitless",
+		"claims-on-start":     "hitless",
+		"no-need-to-frag":     "(only tcp-bulk)",
+		"secure-uplink":       "the gateway gateway-1 sends nothing",
+		"nat-kept":            "172.24.200.1",
+		"nat-collected":       "without SNAT",
+		"no-ct-flush":         "the service first",
+		"vip-kept":            "it has the old rule",
+		"no-probe":            `after "heal"`,
+		"normal-at-start":     "which must not get it",
+		"rules-written-once":  "without SNAT",
+		"dhcp-collected":      "does not renew the lease",
+		"source-deletes-port": "guest",
+		"first-address-only":  "only IPv6 is down",
+		"new-node-ipv4-only":  "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {
 		if builtin.Name != "ovn-ha" && builtin.Name != "cni" {

@@ -25,6 +25,7 @@ type Workload struct {
 	stack
 	// container is nil unless the namespace is a container's.
 	container *container
+	dhcp      dhcpClient
 }
 
 // AddWorkload creates a workload that has no link yet.
@@ -39,10 +40,15 @@ func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandb
 		return nil, err
 	}
 	w.namespaces.Store(namespaces)
+	return w, w.showOn(h)
+}
+
+// showOn lets a host's programs find the namespace, until hideOn.
+func (w *Workload) showOn(h *Host) error {
 	if err := h.Disk.WriteFile(w.Path, nil, 0o644); err != nil {
-		return w, err
+		return err
 	}
-	return w, h.namespaces.Load().Graft(fmt.Sprintf("/proc/self/fd/%d", w.Network()), w.Path)
+	return h.namespaces.Load().Graft(fmt.Sprintf("/proc/self/fd/%d", w.Network()), w.Path)
 }
 
 // Veth describes a link between a workload and its host.
@@ -108,6 +114,7 @@ func (w *Workload) Remove() error {
 	if !w.Network().IsOpen() {
 		return nil
 	}
+	w.stopDHCP()
 	// The kernel takes its time over a namespace's links, and a successor may need their names.
 	var err error
 	if link, missing := w.netlink.LinkByName(WorkloadLink); missing == nil {
@@ -122,10 +129,14 @@ func (w *Workload) Remove() error {
 	if w.container != nil {
 		err = errors.Join(err, w.container.remove())
 	}
-	return errors.Join(err, w.Host.Enter(func() error {
+	return errors.Join(err, w.hideOn(w.Host))
+}
+
+func (w *Workload) hideOn(h *Host) error {
+	return h.Enter(func() error {
 		if _, err := os.Stat(w.Path); err != nil {
 			return nil // it went with a reboot
 		}
 		return errors.Join(unix.Unmount(w.Path, unix.MNT_DETACH), os.Remove(w.Path))
-	}))
+	})
 }

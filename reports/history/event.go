@@ -7,6 +7,7 @@ type Event struct {
 	Lab         *Lab           `json:",omitempty"`
 	Host        *Host          `json:",omitempty"`
 	Endpoint    *Endpoint      `json:",omitempty"`
+	Migrated    *Migrated      `json:",omitempty"`
 	Paths       []PathUpdate   `json:",omitempty"`
 	Step        *Step          `json:",omitempty"`
 	Check       *Check         `json:",omitempty"`
@@ -24,6 +25,12 @@ type Event struct {
 	Snapshot    *Snapshot      `json:",omitempty"`
 	Examination *Examination   `json:",omitempty"`
 	End         *End           `json:",omitempty"`
+}
+
+// Migrated is an endpoint's new node.
+type Migrated struct {
+	Endpoint int
+	Node     string
 }
 
 // PathUpdate is the new state of a path. Its spans replace those from the index Kept on.
@@ -53,6 +60,8 @@ func (h *History) Add(e Event) {
 		}
 	case e.Endpoint != nil:
 		h.Endpoints = append(h.Endpoints, *e.Endpoint)
+	case e.Migrated != nil:
+		h.Endpoints[e.Migrated.Endpoint].Node = e.Migrated.Node
 	case e.Step != nil:
 		h.Steps = append(h.Steps[:e.Step.Index], *e.Step)
 	case e.Check != nil:

@@ -16,6 +16,9 @@ const (
 	Policy Offer = "policy"
 	// Spoofing is a path whose sender uses another's address.
 	Spoofing Offer = "spoofing"
+	// DHCP leads from a workload to the server of its lease, and DNS to the one that knows another workload's name.
+	DHCP Offer = "dhcp"
+	DNS  Offer = "dns"
 )
 
 // External reports whether an offer's paths cross the external network.
@@ -33,6 +36,8 @@ type OfferRoute struct {
 	Sources []string `json:"sources,omitempty"`
 	// As is the address that the sender claims, if that is not its own.
 	As string `json:"as,omitempty"`
+	// Name is what a query asks for.
+	Name string `json:"name,omitempty"`
 }
 
 // Offer is the one that the path belongs to, or "".

@@ -7,7 +7,7 @@ import (
 
 // Endpoint is where probes start and end: a workload, a node's own network stack, the outside or a service. A workload
 // that is recreated, or a node whose address changes, is a new endpoint with the old name. What has addresses of
-// both families is two endpoints.
+// both families is two endpoints. One that has migrated has the Node that it was last on.
 type Endpoint struct {
 	Name string `json:"name"`
 	Node string `json:"node"`
@@ -59,6 +59,10 @@ const (
 	Fragmented Kind = "udp-fragmented"
 	// Flooded goes to the sender's whole subnet, and is delivered when the path's receiver gets it.
 	Flooded Kind = "udp-broadcast"
+	// Renewal is a DHCP request for the sender's own address, and Query asks the DNS for that of the path's
+	// other end. Each is delivered when the right answer is back.
+	Renewal Kind = "dhcp-renew"
+	Query   Kind = "dns-query"
 	// Underlay and Management are an echo between two nodes' own addresses on those networks.
 	Underlay   Kind = "underlay"
 	Management Kind = "management"
@@ -82,7 +86,12 @@ func (k Kind) Large() bool { return k == FullMTU || k == Bulk || k == Fragmented
 
 // OnDemand reports whether a kind is probed only when a check of converge asks, once all else works.
 // Such a path has no gaps to measure, and is never seen down.
-func (k Kind) OnDemand() bool { return k == Bulk || k == Fragmented || k == Flooded || k.OfNodes() }
+func (k Kind) OnDemand() bool {
+	return k == Bulk || k == Fragmented || k == Flooded || k.OfNodes() || k.Asks()
+}
+
+// Asks reports whether a kind is answered by a server of the network's own.
+func (k Kind) Asks() bool { return k == Renewal || k == Query }
 
 // OfNodes reports whether a kind is about the nodes' own networks, and not the workloads'.
 func (k Kind) OfNodes() bool { return k == Underlay || k == Management }

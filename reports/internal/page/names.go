@@ -54,7 +54,7 @@ func kindName(p *history.Path) string {
 func offerName(offer history.Offer) string {
 	names := map[history.Offer]string{
 		history.WayOut: "to the outside", history.Public: "to public addresses", history.Published: "to published ports",
-		history.Service: "to services", history.Policy: "allowed by policy",
+		history.Service: "to services", history.Policy: "allowed by policy", history.DHCP: "DHCP renewals", history.DNS: "DNS queries",
 	}
 	return cmp.Or(names[offer], string(offer))
 }

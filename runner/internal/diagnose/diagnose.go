@@ -119,7 +119,7 @@ func Signature(h *history.History) string {
 }
 
 func (f *failure) causes() []cause {
-	all := slices.Concat(evident(f), disagreements(f), violations(f), serviceCauses(f), unmadeBridges(f), operation(f), deaths(f), forbidden(f), onlyFamily(f), offers(f), onlyKind(f), doubled(f), outage(f), changeCauses(f))
+	all := slices.Concat(evident(f), disagreements(f), violations(f), serviceCauses(f), unmadeBridges(f), operation(f), deaths(f), forbidden(f), unanswered(f), onlyFamily(f), offers(f), onlyKind(f), doubled(f), outage(f), changeCauses(f))
 	all = append(all, ruledOut(f))
 	slices.SortStableFunc(all, func(a, b cause) int { return cmp.Compare(a.rank, b.rank) })
 

@@ -125,7 +125,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 
 func (e *engine) trafficConfig() traffic.Config {
 	config := traffic.Config{Impl: e.Impl, Conditions: e.Conditions, Joining: e.evidence.Capture}
-	config.Outside, config.WayOut = e.lab.Driver.Lab.Outside(), e.lab.Driver.WayOut
+	config.Outside, config.WayOut, config.Servers = e.lab.Driver.Lab.Outside(), e.lab.Driver.WayOut, e.lab.Driver.Servers
 	for _, step := range e.Steps {
 		_, noLoop := step.(steps.NoLoop)
 		config.Flows, config.Broadcasts = config.Flows || steps.Names(steps.Describe(step).Paths, history.Flow), config.Broadcasts || noLoop

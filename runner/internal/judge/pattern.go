@@ -18,6 +18,10 @@ func describePath(h *history.History, index int) string {
 	case "", history.WayOut:
 	case history.Spoofing:
 		from += " as " + p.Route.As
+	case history.DHCP:
+		to = p.Route.Destination
+	case history.DNS:
+		to = p.Route.Destination + " for " + p.Route.Name
 	default:
 		to += " at " + p.Route.Destination
 	}

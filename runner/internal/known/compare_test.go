@@ -46,27 +46,27 @@ func listOf(entries ...string) *List {
 
 func TestEachKeyFitsOrSaysWhatDiffered(t *testing.T) {
 	for keys, differed := range map[string]string{
-		"step: restart-ovs":                           "",
-		"step: [stop, restart-ovs]":                   "",
-		"step: restart":                               `it is for the step restart, and this began at restart-ovs ("restart OVS on node-1")`,
-		"paths: {touching: faulted}":                  "",
-		"paths: {between: [target, new]}":             "",
-		"paths: {from: others, classes: [cross]}":     "",
-		"paths: {from: target}":                       "it is for the paths {from: target}, and this also broke udp from others+new to target+faulted (cross)",
-		"paths: {between: [target, peer]}":            "also broke",
-		"paths: {to: target, classes: [local, host]}": "also broke",
-		"paths: {to: target, kinds: [full-mtu]}":      "also broke",
-		"cause: no flow for in_port":                  "",
-		"cause: has no flows":                         "`has no flows`, is not found in the diagnosis",
-		"matches: broke again":                        "`broke again`, is not found in: 8 of 30",
-		"log: {service: agent, line: retrying}":       "",
-		"log: {service: server, line: retrying}":      "server did not log `retrying`",
-		"log: {service: agent, line: starting}":       "agent did not log `starting`", // it did, but before the paths were last checked
-		"versions: {ovs-vswitchd: 3.1, agent: [1.9, 1.10]}":    "",
-		"versions: {plugin: ABABABAB}":                "",
-		"versions: {agent: 1.1}":                      "it holds for agent 1.1, and this is 2:1.10.3-2",
-		"versions: {plugin: 1.0}":                     "this is abababab",
-		"versions: {server: 1.0}":                     "what was tested has no server",
+		"step: restart-ovs":                                 "",
+		"step: [stop, restart-ovs]":                         "",
+		"step: restart":                                     `it is for the step restart, and this began at restart-ovs ("restart OVS on node-1")`,
+		"paths: {touching: faulted}":                        "",
+		"paths: {between: [target, new]}":                   "",
+		"paths: {from: others, classes: [cross]}":           "",
+		"paths: {from: target}":                             "it is for the paths {from: target}, and this also broke udp from others+new to target+faulted (cross)",
+		"paths: {between: [target, peer]}":                  "also broke",
+		"paths: {to: target, classes: [local, host]}":       "also broke",
+		"paths: {to: target, kinds: [full-mtu]}":            "also broke",
+		"cause: no flow for in_port":                        "",
+		"cause: has no flows":                               "`has no flows`, is not found in the diagnosis",
+		"matches: broke again":                              "`broke again`, is not found in: 8 of 30",
+		"log: {service: agent, line: retrying}":             "",
+		"log: {service: server, line: retrying}":            "server did not log `retrying`",
+		"log: {service: agent, line: starting}":             "agent did not log `starting`", // it did, but before the paths were last checked
+		"versions: {ovs-vswitchd: 3.1, agent: [1.9, 1.10]}": "",
+		"versions: {plugin: ABABABAB}":                      "",
+		"versions: {agent: 1.1}":                            "it holds for agent 1.1, and this is 2:1.10.3-2",
+		"versions: {plugin: 1.0}":                           "this is abababab",
+		"versions: {server: 1.0}":                           "what was tested has no server",
 	} {
 		run := described()
 		listOf("invariant: converge, "+keys).Apply(&run, backsOff)
@@ -165,8 +165,8 @@ func TestAScenarioGoesOnOnlyAfterANarrowEntryAndWithItsPathsUp(t *testing.T) {
 
 func TestAPassIsNewsOnlyIfTheBugShouldHaveCome(t *testing.T) {
 	for keys, note := range map[string]string{
-		"step: restart-ovs":    "passed, though k.yaml:2",
-		"intermittent: true":   "",
+		"step: restart-ovs":             "passed, though k.yaml:2",
+		"intermittent: true":            "",
 		"versions: {ovs-vswitchd: 2.9}": "",
 		"intermittent: true, log: {service: agent, line: retrying}": "passed in spite of",
 	} {

@@ -17,8 +17,8 @@ type paths struct {
 	To       string   `yaml:"to" enum:"target,peer,others,faulted,new,all"`
 	Touching string   `yaml:"touching" enum:"target,peer,others,faulted,new,all"`
 	Between  []string `yaml:"between" enum:"target,peer,others,faulted,new,all"`
-	Classes  []string `yaml:"classes" enum:"local,cross,host,way-out,public,published,service,policy,spoofing"`
-	Kinds    []string `yaml:"kinds" enum:"udp,icmp,tcp-new,tcp-held,full-mtu,udp-flow,tcp-bulk,udp-fragmented,udp-broadcast,underlay,management,udp-denied,tcp-denied,icmp-denied,broadcast"`
+	Classes  []string `yaml:"classes" enum:"local,cross,host,way-out,public,published,service,policy,spoofing,dhcp,dns"`
+	Kinds    []string `yaml:"kinds" enum:"udp,icmp,tcp-new,tcp-held,full-mtu,udp-flow,tcp-bulk,udp-fragmented,udp-broadcast,dhcp-renew,dns-query,underlay,management,udp-denied,tcp-denied,icmp-denied,broadcast"`
 }
 
 const everyEnd = "all"

@@ -31,8 +31,8 @@ var (
 type recording struct {
 	// Scenario is the id that it is judged under, and Ran that of its run.
 	Scenario, Ran string
-	Build    reports.Implementation
-	History  *history.History
+	Build         reports.Implementation
+	History       *history.History
 	// Logs has only the lines that an entry names.
 	Logs []history.LogLine
 }

@@ -63,7 +63,7 @@ func (m *Model) Expect(at time.Duration, c *history.Check, selected Selection) {
 		effect := m.network.gatewayEffect(active, p.Path)
 		for _, f := range active {
 			unheard := !p.worked && (!c.Baseline || p.opened > f.began) && m.network.deafens(f, p.Path)
-			if effect = max(effect, m.network.effect(f, p.Path)); unheard || expiring[index] {
+			if effect = max(effect, m.network.effect(f, p.Path)); unheard || expiring[index] || p.Kind.Asks() && m.network.mayAnswer(f, p.Path) {
 				effect = max(effect, Unsettles)
 			}
 		}

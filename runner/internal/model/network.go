@@ -77,3 +77,6 @@ func (n network) hinders(f *Fault, w Work) bool {
 	ownBoot := f.Host == w.Host && f.Off && f.Lasts == Passing
 	return n.obstructs(f, w.Host) && !ownBoot && (w.Heeds == nil || w.Heeds(f))
 }
+
+// mayAnswer reports whether a fault's host may run the server that a workload asks: any may but another node.
+func (n network) mayAnswer(f *Fault, p Path) bool { return !n.hosts[f.Host].Node || p.touches(f.Host) }

@@ -25,13 +25,15 @@ type Route struct {
 	As netip.Addr
 	// Largest, if set, limits the size of its packets.
 	Largest int
+	// Name is what a query asks for.
+	Name string
 }
 
 func (r Route) recorded() *history.OfferRoute {
 	if r.Offer == "" {
 		return nil
 	}
-	route := &history.OfferRoute{Offer: r.Offer, Destination: r.To.String(), Receivers: r.Receivers}
+	route := &history.OfferRoute{Offer: r.Offer, Destination: r.To.String(), Receivers: r.Receivers, Name: r.Name}
 	for _, source := range r.Sources {
 		route.Sources = append(route.Sources, source.String())
 	}

@@ -29,7 +29,7 @@ const (
 var packets = map[history.Kind]int{
 	history.UDP: 1, history.FullMTU: 1, history.Flow: 1, history.Denied: 1, history.DeniedTCP: 1, history.DeniedICMP: 1,
 	history.ICMP: 2, history.Underlay: 2, history.Management: 2, history.HeldTCP: 2, history.Broadcast: 3, history.NewTCP: 6,
-	history.Fragmented: 3, history.Flooded: 6, history.Bulk: 40,
+	history.Fragmented: 3, history.Flooded: 6, history.Bulk: 40, history.Renewal: 2, history.Query: 2,
 }
 
 // schedule spends the probing budget: first on the paths that are watched closely, then on those

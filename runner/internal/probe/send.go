@@ -46,6 +46,8 @@ func (p *Prober) send(t *path) {
 		err = unix.Sendto(t.from.icmp, r.echoRequest(t.from.family), 0, portless(t.route.To.Addr()))
 	case history.NewTCP, history.HeldTCP, history.Bulk:
 		err = p.sendTCP(t, sent, r)
+	case history.Renewal, history.Query:
+		err = p.ask(t, sent)
 	}
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOBUFS) {
 		p.stalls = append(p.stalls, history.Stall{From: sent.sent, To: sent.sent, Overflow: true})

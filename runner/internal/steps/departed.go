@@ -29,6 +29,9 @@ func (l *Lab) departed() (gone []history.Departed) {
 			gone = append(gone, history.Departed{Workload: e.Name, Node: e.Node, Addresses: addresses, Awaiting: awaiting[e.Node]})
 		}
 	}
+	for h, name := range l.left.all() {
+		gone = append(gone, history.Departed{Workload: name, Node: h.ID, Awaiting: awaiting[h.ID]})
+	}
 	for h := range l.removed.all() {
 		gone = append(gone, history.Departed{Node: h.ID, Addresses: free(h.UnderlayIP.String(), h.ManagementIP.String())})
 	}

@@ -48,6 +48,8 @@ type Lab struct {
 	// refusedAs holds the old name of each node whose new one was refused, and unregistered the subnet
 	// that each had when it was unregistered.
 	refusedAs, unregistered memory[*topology.Host, string]
+	// left holds the workload that last migrated from each node.
+	left memory[*topology.Host, string]
 	// relocated marks the nodes whose record has changed since their lost workloads were last recreated.
 	relocated memory[string, bool]
 }

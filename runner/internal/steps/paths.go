@@ -17,8 +17,8 @@ type Paths struct {
 	From     selector.Hosts `yaml:"from,omitempty"`
 	To       selector.Hosts `yaml:"to,omitempty"`
 	Touching selector.Hosts `yaml:"touching,omitempty"`
-	// Classes are local, cross and host, and the offers': way-out, public, published, service, policy and spoofing.
-	Classes []string `yaml:"classes,omitempty" enum:"local,cross,host,way-out,public,published,service,policy,spoofing"`
+	// Classes are local, cross and host, and the offers': way-out, public, published, service, policy, spoofing, dhcp and dns.
+	Classes []string `yaml:"classes,omitempty" enum:"local,cross,host,way-out,public,published,service,policy,spoofing,dhcp,dns"`
 	// Kinds are udp, icmp, tcp-new, tcp-held and full-mtu. Naming udp-flow in any check adds that kind to the lab:
 	// UDP between fixed ports, which goes on while its receiver is replaced.
 	Kinds []string `yaml:"kinds,omitempty" enum:"udp,icmp,tcp-new,tcp-held,full-mtu,udp-flow"`
@@ -70,7 +70,7 @@ func (l *Lab) isEndpoint(name string) bool {
 func (p Paths) needs() (needs []fixtures.Need) {
 	offers := map[history.Offer]string{
 		history.WayOut: "way-out", history.Public: "public-addresses", history.Published: "published-ports",
-		history.Service: "services", history.Policy: "policy", history.Spoofing: "anti-spoofing",
+		history.Service: "services", history.Policy: "policy", history.Spoofing: "anti-spoofing", history.DHCP: "dhcp", history.DNS: "dns",
 	}
 	if len(p.Classes) == 1 && offers[history.Offer(p.Classes[0])] != "" {
 		needs = append(needs, fixtures.Need("offer:"+offers[history.Offer(p.Classes[0])]))

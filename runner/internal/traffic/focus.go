@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/probe"
@@ -30,6 +31,8 @@ type focus struct {
 	// on is not set until something is timed, so that the whole budget goes to getting round.
 	on      bool
 	budgets []Budget
+	// moving is the workload that last migrated, or nil.
+	moving *fixtures.Workload
 	// watched are probed every period, and sampled every so often.
 	watched, sampled []int
 	every            time.Duration
@@ -71,7 +74,7 @@ func (t *Traffic) refocus() bool {
 		for _, host := range t.model.Disturbed() {
 			disturbed[host] = true
 		}
-		if f.watched = cover(t.paths, func(node string) bool { return disturbed[node] }); len(f.watched) == 0 {
+		if f.watched = cover(t.movingLast(), func(node string) bool { return disturbed[node] }); len(f.watched) == 0 {
 			// The fault is on no node with workloads, so any node may feel it.
 			f.watched = cover(t.paths, func(string) bool { return true })
 		}

@@ -85,9 +85,17 @@ func (o *Offers) addOutside() error {
 	return nil
 }
 
-// admit readies the outside for fresh workloads.
-func (o *Offers) admit(fresh []*endpoint) error {
+// admit learns what the offers are to fresh workloads, and readies the outside for them.
+func (o *Offers) admit(fresh []*endpoint) (err error) {
 	t, outside := o.traffic, o.traffic.config.Outside
+	for _, a := range fresh {
+		if a.workload == nil {
+			continue
+		}
+		if a.servers, err = t.config.Servers(a.workload); err != nil {
+			return err
+		}
+	}
 	if outside == nil {
 		return nil
 	}

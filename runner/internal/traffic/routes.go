@@ -49,7 +49,7 @@ type scene struct {
 
 // routes lists the paths that must be probed.
 func (s scene) routes() []route {
-	return slices.Concat(s.waysOut(), s.publicAddresses(), s.publishedPorts(), s.balanced(), s.ruled(), s.spoofed())
+	return slices.Concat(s.waysOut(), s.publicAddresses(), s.publishedPorts(), s.balanced(), s.ruled(), s.spoofed(), s.asked())
 }
 
 func (s scene) named(name string) *endpoint {
@@ -204,6 +204,25 @@ func (s scene) spoofed() (routes []route) {
 		to, victim := others[near], others[(near+1)%len(others)]
 		r := probe.Route{Offer: history.Spoofing, To: to.at(probe.Port), As: victim.address()}
 		nodes[a.Node], routes = true, append(routes, withKinds(a, to, r, []history.Kind{history.Denied})...)
+	}
+	return routes
+}
+
+// asked has each workload renew its lease, and look up the name of the next one of its tenant.
+func (s scene) asked() (routes []route) {
+	const dhcpPort, dnsPort = 67, 53
+	for _, a := range s.clients() {
+		if s.offers("dhcp") {
+			r := probe.Route{Offer: history.DHCP, To: netip.AddrPortFrom(a.servers.DHCP, dhcpPort)}
+			routes = append(routes, withKinds(a, a, r, []history.Kind{history.Renewal})...)
+		}
+		if s.offers("dns") {
+			at := slices.Index(s.workloads, a) + 1
+			ring := slices.Concat(s.workloads[at:], s.workloads[:at])
+			next := ring[slices.IndexFunc(ring, func(b *endpoint) bool { return b.Tenant == a.Tenant })]
+			r := probe.Route{Offer: history.DNS, To: netip.AddrPortFrom(a.servers.DNS, dnsPort), Name: next.servers.Name}
+			routes = append(routes, withKinds(a, next, r, []history.Kind{history.Query})...)
+		}
 	}
 	return routes
 }

@@ -33,6 +33,8 @@ type Config struct {
 	// Outside is nil unless an offer leads there, and WayOut tells how a workload gets there.
 	Outside *topology.Outside
 	WayOut  func(*fixtures.Workload, netip.Addr) (fixtures.WayOut, error)
+	// Servers tells whom a workload asks for its lease and for names.
+	Servers func(*fixtures.Workload) (fixtures.Servers, error)
 }
 
 // Traffic is the paths that are being probed. It is safe for concurrent use.
@@ -70,6 +72,7 @@ type endpoint struct {
 	// source holds what the outside may see it as, and published is where that reaches it.
 	source    netip.Prefix
 	published netip.AddrPort
+	servers   fixtures.Servers
 }
 
 type path struct {
@@ -233,13 +236,18 @@ func (t *Traffic) Stop(w *fixtures.Workload) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.drop(func(old *endpoint) bool { return old.workload == w })
-	if !slices.ContainsFunc(t.live, func(other *endpoint) bool { return other.host == w.Host && !other.Host }) {
-		t.drop(func(old *endpoint) bool { return old.host == w.Host })
-	}
+	t.vacate(w.Host)
 	if err := t.Offers.follow(); err != nil {
 		t.prober.Fail(err)
 	}
 	t.refocus()
+}
+
+// vacate closes the paths of a node that has no workloads left.
+func (t *Traffic) vacate(h *topology.Host) {
+	if !slices.ContainsFunc(t.live, func(other *endpoint) bool { return other.host == h && !other.Host }) {
+		t.drop(func(old *endpoint) bool { return old.host == h })
+	}
 }
 
 func (t *Traffic) workloads() []*endpoint {
