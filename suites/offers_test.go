@@ -74,3 +74,19 @@ func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
 		"down-for-good": {"", "command: ip link set eth0 down, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},
 	})
 }
+
+func TestWhatGuestsAndIPv6MustNotGetAwayWith(t *testing.T) {
+	onlyInFull(t)
+	acl := func(match string) string {
+		return `command: {on: control, run: 'ovn-nbctl --wait=hv acl-add tenant-1 from-lport 2000 "` + match + `" drop'}`
+	}
+	const dual, leased = `ipv6: "on"`, `dhcp: "on"`
+	expectRulings(t, "ovn", twoEach, map[string]ruling{
+		"no-discovery": {dual, `command: {run: 'ovs-ofctl add-flow br-int priority=999,icmp6,icmp_type=135,actions=drop'}, converge: {within: 2s}`, reports.Fail, "only IPv6 is down"},
+		"rule-of-one":  {dual, `command: {on: control, run: 'ovn-nbctl destroy Port_Group rule_w1_w2_udp_7474_6'}, converge`, reports.Fail, "in IPv6 arrived at w2"},
+		"no-lease":     {leased, acl("udp.dst == 67") + ", add-workload, converge: {within: 2s}", reports.Fail, "DHCP has not given w5"},
+		"no-renewal":   {leased, acl("udp.dst == 67") + ", renew, converge", reports.Fail, "did not answer"},
+		"wrong-name":   {leased, `command: {on: control, run: 'ovn-nbctl set DNS $(ovn-nbctl --bare --columns=_uuid list DNS) records:w1-1.lab.test=10.3.0.99'}, converge: {within: 2s}`, reports.Fail, "that w1-1.lab.test is 10.3.0.10"},
+		"all-at-once":  {dual + ", " + leased + ", underlay: ipv6", "migrate: {name: w2}, renew: {on: peer}, converge, blackhole: {for: 1s}, converge", reports.Pass, ""},
+	})
+}

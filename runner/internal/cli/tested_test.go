@@ -68,8 +68,8 @@ func TestEachOfferThatAManifestLacksIsListed(t *testing.T) {
 		return strings.Split(strings.TrimPrefix(lines[len(lines)-1], "offers: the manifest lacks "), ", ")
 	}
 	for _, need := range fixtures.OfferNeeds() {
-		if key := strings.TrimPrefix(need, "offer:"); slices.Contains(listed(0), key) == strings.Contains(key, ".") {
-			t.Errorf("for %s, a manifest with no offers lists %q", key, listed(0))
+		if key := strings.TrimPrefix(need, "offer:"); slices.Contains(listed(0), key) == (strings.Contains(key, ".") || key == "migration") {
+			t.Errorf("for %s, a manifest that offers only migration lists %q", key, listed(0))
 		}
 	}
 	if got := listed(1); slices.Contains(got, "way-out") || !slices.Contains(got, "way-out.set-mtu") || !slices.Contains(got, "services") {

@@ -66,6 +66,10 @@ func (s *sockets) dial(t *path) (int, error) {
 		// A bound port is not shared with a connection straight to the backend, which would there be the same one.
 		err = unix.Bind(fd, sockaddr(netip.AddrPortFrom(t.from.Address.Addr(), 0)))
 	}
+	if errors.Is(err, unix.EADDRNOTAVAIL) { // it has no lease yet
+		s.release(fd)
+		return -1, err
+	}
 	if err != nil {
 		s.fail(err)
 	} else if err = unix.Connect(fd, sockaddr(t.route.To)); err == nil || errors.Is(err, unix.EINPROGRESS) {

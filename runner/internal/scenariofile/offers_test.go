@@ -14,6 +14,10 @@ func TestAWrongStepOfAnOfferGetsItsLineAndCause(t *testing.T) {
 		"give-address: {name: outside, to: w1}":      `"outside" cannot be its name`,
 		"deny: {from: w1, to: w2, port: 7471}":       "the other probes' port",
 		"deny: {from: w1, to: node-9}":               "there is no node-9",
+		"migrate: {name: wbe}": `unknown workload "wbe"`,
+		"migrate: {to: node-9}": "there is no node-9",
+		"renew: {name: wbe}": `unknown workload "wbe"`,
+		"converge: {paths: {family: ip6}}": `"ipv6"`,
 		"narrow-way-out: 9000":                       "576",
 		"converge: {paths: {to: outsid}}":            `"outside"`,
 	} {

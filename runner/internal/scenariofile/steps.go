@@ -122,6 +122,10 @@ func (s *scope) step(at yamlfile.Node, step steps.Step) error {
 		return known(at.At("name"), "service", step.Name, s.services)
 	case steps.RemoveWorkload:
 		return s.workload(at.At("name"), step.Name)
+	case steps.Renew:
+		return s.workload(at.At("name"), step.Name)
+	case steps.Migrate:
+		return s.workload(at.At("name"), step.Name)
 	case steps.RecreateWorkload:
 		return s.workload(at.At("name"), step.Name)
 	}
