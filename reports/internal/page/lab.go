@@ -240,7 +240,7 @@ func devices(state history.HostState, underlay string) []part {
 func addresses(state history.HostState, link string) string {
 	for _, l := range state.Links {
 		if l.Name == link {
-			return text(strings.Join(l.Addresses, " "))
+			return text(strings.Join(slices.Concat(l.Addresses, l.Addresses6), " "))
 		}
 	}
 	return ""

@@ -86,9 +86,9 @@ func (t *text) stack(s history.Stack) {
 			state = "up"
 		}
 		t.line(1, "link %s %s %s mtu %d%s%s %s", link.Name, link.Type, state, link.MTU,
-			optional("mac", link.MAC), optional("master", link.Master), strings.Join(link.Addresses, " "))
+			optional("mac", link.MAC), optional("master", link.Master), strings.Join(slices.Concat(link.Addresses, link.Addresses6), " "))
 	}
-	for _, route := range s.Routes {
+	for _, route := range slices.Concat(s.Routes, s.Routes6) {
 		t.line(1, "route %s", describeRoute(route))
 	}
 	for _, n := range slices.SortedFunc(slices.Values(s.Neighbours), func(a, b history.Neighbour) int { return cmp.Compare(a.Address, b.Address) }) {
