@@ -90,7 +90,7 @@ func newHost(h *history.History, x history.Host, run *result.Run) host {
 	out := host{ID: text(x.ID), Underlay: text(x.Underlay), External: text(x.External), Gateway: x.Gateway, Target: x.ID == run.Conditions.Target}
 	out.Services = servicesOn(h, x.ID)
 	for i, e := range h.Endpoints {
-		if e.Node != x.ID || !e.Workload() || gone(h, i) || second(h, i) {
+		if e.Node != x.ID || !e.Workload() || gone(h, i) || isTwin(h, i) {
 			continue
 		}
 		w := part{Name: text(e.Name), Note: text(e.Address)}
@@ -114,8 +114,8 @@ func newHost(h *history.History, x history.Host, run *result.Run) host {
 	return out
 }
 
-// second reports whether an endpoint is the IPv6 one of a workload that has both families.
-func second(h *history.History, i int) bool {
+// isTwin reports whether an endpoint is the IPv6 one of a workload that has both families.
+func isTwin(h *history.History, i int) bool {
 	e := h.Endpoints[i]
 	return e.Family() == history.IPv6 && i > 0 && h.Endpoints[i-1].Name == e.Name && h.Endpoints[i-1].Family() == history.IPv4
 }

@@ -173,7 +173,7 @@ func staleAddresses(f *failure) []cause {
 	for _, row := range f.after.Rows {
 		w := find(f.after.Workloads, func(w *history.WorkloadState) bool { return w.Name == row.Owner })
 		if row.Kind != "address" || w != nil && slices.ContainsFunc(w.Links, func(link history.Link) bool {
-			return slices.ContainsFunc(slices.Concat(slices.Concat(link.Addresses, link.Addresses6), link.Addresses6), func(text string) bool { return strings.HasPrefix(text, row.Key+"/") })
+			return slices.ContainsFunc(slices.Concat(link.Addresses, link.Addresses6), func(text string) bool { return strings.HasPrefix(text, row.Key+"/") })
 		}) {
 			continue
 		}

@@ -41,7 +41,7 @@ func TestTheImplementationIsToldOnlyWhatHasChanged(t *testing.T) {
 	}
 
 	o.wanted = model.Wanted{
-		Services: []model.Service{{Name: "web", Backends: []string{"w1", "w2"}}},
+		Services: []model.Service{{Name: "web", Address: netip.MustParseAddrPort("172.30.0.1:80"), Backends: []string{"w1", "w2"}}},
 		Rules:    []model.Rule{{From: "w1", To: "w2", Protocol: "udp", Port: 53}},
 	}
 	tells("make the service web", "make the rule w1-w2-udp-53")

@@ -67,7 +67,7 @@ const bulkSize = 32 << 10
 // size is that of a probe's payload.
 func (t *path) size() int {
 	const udp, largest = 8, 1<<16 - 1
-	headers := t.from.family.header + udp
+	headers := familyOf(t.from.Address.Addr()).header + udp
 	switch mtu := cmp.Or(t.from.MTU, t.to.MTU); t.Kind {
 	case history.FullMTU: // as large as the workload was told that a packet may be
 		return min(mtu, cmp.Or(t.route.Largest, largest)) - headers
