@@ -19,25 +19,30 @@ func TestAFailoverIsReportedWithItsOutage(t *testing.T) {
 
 func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 	onlyInFull(t)
-	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || smoke")
+	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || smoke")
+	results(t, "run", "workload/migrate", "--impl", "ovn-ha").expect(t, 0, "1 passed", "outage")
 	results(t, "run", "gateway/uplink-lost", "--impl", "ovn-ha,uplink=watched").expect(t, 0, "1 passed")
 }
 
 func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 	onlyInFull(t)
 	says := map[string]string{
-		"bfd-off":            "the gateway gateway-1",
-		"gateway-flushes":    "hitless",
-		"claims-on-start":    "hitless",
-		"no-need-to-frag":    "(only tcp-bulk)",
-		"secure-uplink":      "the gateway gateway-1 sends nothing",
-		"nat-kept":           "172.24.200.1",
-		"nat-collected":      "without SNAT",
-		"no-ct-flush":        "the service first",
-		"vip-kept":           "it has the old rule",
-		"no-probe":           `after "heal"`,
-		"normal-at-start":    "which must not get it",
-		"rules-written-once": "without SNAT",
+		"bfd-off":             "the gateway gateway-1",
+		"gateway-flushes":     "hitless",
+		"claims-on-start":     "hitless",
+		"no-need-to-frag":     "(only tcp-bulk)",
+		"secure-uplink":       "the gateway gateway-1 sends nothing",
+		"nat-kept":            "172.24.200.1",
+		"nat-collected":       "without SNAT",
+		"no-ct-flush":         "the service first",
+		"vip-kept":            "it has the old rule",
+		"no-probe":            `after "heal"`,
+		"normal-at-start":     "which must not get it",
+		"rules-written-once":  "without SNAT",
+		"dhcp-collected":      "does not renew the lease",
+		"source-deletes-port": "guest",
+		"first-address-only":  "only IPv6 is down",
+		"new-node-ipv4-only":  "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {
 		if builtin.Name != "ovn-ha" && builtin.Name != "cni" {
@@ -67,5 +72,21 @@ func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
 		"stale-mac":     {"", "command: {on: control, run: 'ovn-nbctl remove Logical_Switch_Port to-tenant-1-out options nat-addresses -- set Logical_Router_Port tenant-1-out mac=\\\"02:78:01:00:00:99\\\"'}, converge: {within: 3s}", reports.Fail, "from the outside"},
 		"every-step":    {"", "give-address: {name: b, to: w1}, add-service: {name: c, backends: peer}, deny: {from: w1, to: w3}, converge, allow: {from: w1, to: w3}, take-address: b, converge", reports.Pass, ""},
 		"down-for-good": {"", "command: ip link set eth0 down, down: {paths: {classes: [cross]}}, converge: {paths: {classes: [local]}}", reports.Pass, ""},
+	})
+}
+
+func TestWhatGuestsAndIPv6MustNotGetAwayWith(t *testing.T) {
+	onlyInFull(t)
+	acl := func(match string) string {
+		return `command: {on: control, run: 'ovn-nbctl --wait=hv acl-add tenant-1 from-lport 2000 "` + match + `" drop'}`
+	}
+	const dual, leased = `ipv6: "on"`, `dhcp: "on"`
+	expectRulings(t, "ovn", twoEach, map[string]ruling{
+		"no-discovery": {dual, `command: {run: 'ovs-ofctl add-flow br-int priority=999,icmp6,icmp_type=135,actions=drop'}, converge: {within: 2s}`, reports.Fail, "only IPv6 is down"},
+		"rule-of-one":  {dual, `command: {on: control, run: 'ovn-nbctl destroy Port_Group rule_w1_w2_udp_7474_6'}, converge`, reports.Fail, "in IPv6 arrived at w2"},
+		"no-lease":     {leased, acl("udp.dst == 67") + ", add-workload, converge: {within: 2s}", reports.Fail, "DHCP has not given w5"},
+		"no-renewal":   {leased, acl("udp.dst == 67") + ", renew, converge", reports.Fail, "did not answer"},
+		"wrong-name":   {leased, `command: {on: control, run: 'ovn-nbctl set DNS $(ovn-nbctl --bare --columns=_uuid list DNS) records:w1-1.lab.test=10.3.0.99'}, converge: {within: 2s}`, reports.Fail, "that w1-1.lab.test is 10.3.0.10"},
+		"all-at-once":  {dual + ", " + leased + ", underlay: ipv6", "migrate: {name: w2}, renew: {on: peer}, converge, blackhole: {for: 1s}, converge", reports.Pass, ""},
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -24,6 +25,7 @@ type Workload struct {
 	stack
 	// container is nil unless the namespace is a container's.
 	container *container
+	dhcp      dhcpClient
 }
 
 // AddWorkload creates a workload that has no link yet.
@@ -33,23 +35,33 @@ func (h *Host) AddWorkload(id string) (*Workload, error) {
 
 func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandbox.Namespaces, error)) (*Workload, error) {
 	w := &Workload{Host: h, Path: "/run/netns/" + id}
-	namespaces, err := network(func() error { return w.open(h.lab.Datapath()) })
+	namespaces, err := network(func() error { return w.open(h.lab.Datapath(), h.lab.config.IPv6) })
 	if err != nil {
 		return nil, err
 	}
 	w.namespaces.Store(namespaces)
+	return w, w.showOn(h)
+}
+
+// showOn lets a host's programs find the namespace, until hideOn.
+func (w *Workload) showOn(h *Host) error {
 	if err := h.Disk.WriteFile(w.Path, nil, 0o644); err != nil {
-		return w, err
+		return err
 	}
-	return w, h.namespaces.Load().Graft(fmt.Sprintf("/proc/self/fd/%d", w.Network()), w.Path)
+	return h.namespaces.Load().Graft(fmt.Sprintf("/proc/self/fd/%d", w.Network()), w.Path)
 }
 
 // Veth describes a link between a workload and its host.
 type Veth struct {
-	HostLink string
-	MAC      net.HardwareAddr
-	MTU      int
-	Address  netip.Prefix
+	HostLink  string
+	MAC       net.HardwareAddr
+	MTU       int
+	Addresses []Address
+}
+
+// Address is what a workload has in one family.
+type Address struct {
+	netip.Prefix
 	// Gateway may be unset.
 	Gateway netip.Addr
 }
@@ -62,10 +74,33 @@ func (w *Workload) Connect(config Veth) error {
 	if err := w.Host.netlink.LinkAdd(veth); err != nil {
 		return fmt.Errorf("create %s: %w", config.HostLink, err)
 	}
-	if err := w.bringUp(WorkloadLink, config.Address); err != nil || !config.Gateway.IsValid() {
+	err := w.bringUp(WorkloadLink)
+	for _, address := range config.Addresses {
+		err = errors.Join(err, w.take(address))
+	}
+	return err
+}
+
+func (w *Workload) take(address Address) error {
+	if err := w.bringUp(WorkloadLink, address.Prefix); err != nil || !address.Gateway.IsValid() {
 		return err
 	}
-	return w.netlink.RouteAdd(&netlink.Route{Gw: config.Gateway.AsSlice()})
+	return w.netlink.RouteAdd(&netlink.Route{Gw: address.Gateway.AsSlice()})
+}
+
+// ReadAddress reads what the workload's link has in a family. It is unset if that is no more than a link-local address.
+func (w *Workload) ReadAddress(link netlink.Link, family int) (found Address, err error) {
+	addresses, err := Dump(func() ([]netlink.Addr, error) { return w.netlink.AddrList(link, family) })
+	at := slices.IndexFunc(addresses, func(a netlink.Addr) bool { return family == netlink.FAMILY_V4 || a.IP.IsGlobalUnicast() })
+	if err != nil || at < 0 {
+		return found, err
+	}
+	found.Prefix = netip.MustParsePrefix(addresses[at].IPNet.String())
+	routes, err := Dump(func() ([]netlink.Route, error) { return w.netlink.RouteList(link, family) })
+	if at := slices.IndexFunc(routes, func(r netlink.Route) bool { return r.Gw != nil }); at >= 0 {
+		found.Gateway = netip.MustParseAddr(routes[at].Gw.String())
+	}
+	return found, err
 }
 
 // Sync prepares the workload's links for probing.
@@ -79,6 +114,7 @@ func (w *Workload) Remove() error {
 	if !w.Network().IsOpen() {
 		return nil
 	}
+	w.stopDHCP()
 	// The kernel takes its time over a namespace's links, and a successor may need their names.
 	var err error
 	if link, missing := w.netlink.LinkByName(WorkloadLink); missing == nil {
@@ -93,10 +129,14 @@ func (w *Workload) Remove() error {
 	if w.container != nil {
 		err = errors.Join(err, w.container.remove())
 	}
-	return errors.Join(err, w.Host.Enter(func() error {
+	return errors.Join(err, w.hideOn(w.Host))
+}
+
+func (w *Workload) hideOn(h *Host) error {
+	return h.Enter(func() error {
 		if _, err := os.Stat(w.Path); err != nil {
 			return nil // it went with a reboot
 		}
 		return errors.Join(unix.Unmount(w.Path, unix.MNT_DETACH), os.Remove(w.Path))
-	}))
+	})
 }

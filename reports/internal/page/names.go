@@ -9,11 +9,19 @@ import (
 func endpointName(e history.Endpoint) string {
 	switch {
 	case e.Host:
-		return text(e.Node + " itself")
+		return text(e.Node + " itself" + familyMark(e))
 	case e.Workload():
-		return text(e.Name + " on " + e.Node)
+		return text(e.Name + " on " + e.Node + familyMark(e))
 	}
-	return text(shortName(e))
+	return text(shortName(e) + familyMark(e))
+}
+
+// familyMark tells an endpoint from the one that has its name in IPv4.
+func familyMark(e history.Endpoint) string {
+	if e.Family() == history.IPv6 {
+		return " (IPv6)"
+	}
+	return ""
 }
 
 func shortName(e history.Endpoint) string {
@@ -46,7 +54,7 @@ func kindName(p *history.Path) string {
 func offerName(offer history.Offer) string {
 	names := map[history.Offer]string{
 		history.WayOut: "to the outside", history.Public: "to public addresses", history.Published: "to published ports",
-		history.Service: "to services", history.Policy: "allowed by policy",
+		history.Service: "to services", history.Policy: "allowed by policy", history.DHCP: "DHCP renewals", history.DNS: "DNS queries",
 	}
 	return cmp.Or(names[offer], string(offer))
 }

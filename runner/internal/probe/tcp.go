@@ -52,7 +52,7 @@ func (p *Prober) sendTCP(t *path, sent *probe, r record) error {
 func (s *sockets) dial(t *path) (int, error) {
 	fd, err := -1, netns.Set(t.from.network)
 	if err == nil {
-		fd, err = socket(unix.SOCK_STREAM, 0)
+		fd, err = t.from.family.socket(unix.SOCK_STREAM, 0)
 	}
 	if err == nil {
 		err = errors.Join(
@@ -65,6 +65,10 @@ func (s *sockets) dial(t *path) (int, error) {
 	if err == nil && t.route.Offer == history.Service {
 		// A bound port is not shared with a connection straight to the backend, which would there be the same one.
 		err = unix.Bind(fd, sockaddr(netip.AddrPortFrom(t.from.Address.Addr(), 0)))
+	}
+	if errors.Is(err, unix.EADDRNOTAVAIL) { // it has no lease yet
+		s.release(fd)
+		return -1, err
 	}
 	if err != nil {
 		s.fail(err)

@@ -17,7 +17,7 @@ func (l *Lab) departed() (gone []history.Departed) {
 		held[h.UnderlayIP.String()], held[h.ManagementIP.String()] = true, true
 	}
 	for _, w := range staying {
-		held[w.Address.Addr().String()], held[w.MAC.String()] = true, true
+		held[w.Address.Addr().String()], held[w.IPv6.Addr().String()], held[w.MAC.String()] = true, true, true
 	}
 	free := func(addresses ...string) []string {
 		return slices.DeleteFunc(addresses, func(address string) bool { return held[address] })
@@ -28,6 +28,9 @@ func (l *Lab) departed() (gone []history.Departed) {
 		if addresses := free(e.Address, e.MAC); e.Workload() && (len(addresses) > 0 || l.Runtime.LastRemoved(e.Name) != nil) {
 			gone = append(gone, history.Departed{Workload: e.Name, Node: e.Node, Addresses: addresses, Awaiting: awaiting[e.Node]})
 		}
+	}
+	for h, name := range l.left.all() {
+		gone = append(gone, history.Departed{Workload: name, Node: h.ID, Awaiting: awaiting[h.ID]})
 	}
 	for h := range l.removed.all() {
 		gone = append(gone, history.Departed{Node: h.ID, Addresses: free(h.UnderlayIP.String(), h.ManagementIP.String())})
