@@ -78,6 +78,24 @@ issues:
     intermittent: true
     reason: l2population announces a port once, to queues that do not outlast RabbitMQ.
 
+  - scenario: control/backup-restored
+    impl: neutron,l2pop=on
+    invariant: converge
+    step: add-node
+    paths: {touching: new, classes: [cross]}
+    matches: still down
+    cause: no tunnel or flow of \S+ leads to
+    intermittent: true
+    reason: An agent that has yet to reconnect to RabbitMQ misses l2population's one announcement of a new node.
+
+  - scenario: [control/reboot, control/crash-again]
+    impl: neutron,l2pop=on
+    invariant: match
+    step: [remove-workload, kill]
+    matches: ^w\d+ has gone, and \S+ still has the flow table=20,priority=2,dl_vlan=\d+,dl_dst=\S+ actions=pop_vlan,\S+,output:\d+ on br-tun
+    intermittent: true
+    reason: l2population withdraws a port once, to queues that do not outlast RabbitMQ.
+
   - scenario: control/silent-drop
     impl: neutron
     invariant: converge

@@ -49,7 +49,8 @@ func readEntries(h *topology.Host) (entries []history.Entry, err error) {
 func readHeld(h *topology.Host, halfOpen map[string]bool) (entries []history.Entry) {
 	for _, service := range h.Services() {
 		config, processes := service.Config(), service.Processes()
-		if config.OfTheLab() {
+		// A database's open files are a cache that takes long to fill.
+		if config.OfTheLab() || config.Role == "store" || config.Role == "bus" {
 			continue
 		}
 		for _, name := range processes.Names() {
