@@ -128,7 +128,7 @@ func cover(paths []path, focused func(node string) bool) (chosen []int) {
 
 // sampleKinds picks, of each kind that a budget is about, a path into a disturbed node, one out of it and
 // one within it. If the budget has none through those, others stand in. The oldest paths come first,
-// because a new one has nothing to lose. A second family gets one path between nodes, and one within.
+// because a new one has nothing to lose. A second family gets one path of each kind, between nodes if it has any.
 func sampleKinds(paths []path, budget Budget, disturbed map[string]bool, watched []int) (chosen []int) {
 	paths = slices.DeleteFunc(slices.Clone(paths), func(p path) bool {
 		return !p.kind.Arrives() || p.kind.OnDemand() || p.kind == history.HeldTCP && !budget.Held || !budget.Paths(p.modelled())
@@ -143,11 +143,15 @@ func sampleKinds(paths []path, budget Budget, disturbed map[string]bool, watched
 		second         bool
 	}
 	dual := slices.ContainsFunc(paths, func(p path) bool { return p.from.Family() == history.IPv4 })
+	second := func(p path) bool { return dual && p.from.Family() == history.IPv6 }
+	if slices.ContainsFunc(paths, func(p path) bool { return second(p) && p.from.Node != p.to.Node }) {
+		paths = slices.DeleteFunc(paths, func(p path) bool { return second(p) && p.from.Node == p.to.Node })
+	}
 	traitOf := func(p path) trait {
 		from, to := p.from.Node, p.to.Node
 		switch {
-		case dual && p.from.Family() == history.IPv6:
-			return trait{kind: p.kind, crosses: from != to, second: true}
+		case second(p):
+			return trait{kind: p.kind, second: true}
 		case disturbed[from] == disturbed[to]:
 			return trait{kind: p.kind, crosses: from != to, leads: from < to}
 		}
