@@ -69,9 +69,9 @@ type Address struct {
 // Connect gives the workload its link, as a hypervisor would. The host's end is up, and on no bridge.
 func (w *Workload) Connect(config Veth) error {
 	veth := netlink.NewVeth(netlink.NewLinkAttrs())
-	veth.Name, veth.MTU, veth.Flags = config.HostLink, config.MTU, net.FlagUp
+	veth.Name, veth.MTU = config.HostLink, config.MTU
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = WorkloadLink, config.MAC, netlink.NsFd(w.Network())
-	if err := w.Host.netlink.LinkAdd(veth); err != nil {
+	if err := w.Host.addTap(veth); err != nil {
 		return fmt.Errorf("create %s: %w", config.HostLink, err)
 	}
 	err := w.bringUp(WorkloadLink)
@@ -79,6 +79,19 @@ func (w *Workload) Connect(config Veth) error {
 		err = errors.Join(err, w.take(address))
 	}
 	return err
+}
+
+// addTap creates a workload's link and sets the host's end up, without IPv6, as a hypervisor does: the host
+// has no business there, and each link-local route would have a userspace switch read all routes again.
+func (h *Host) addTap(veth *netlink.Veth) error {
+	err := h.netlink.LinkAdd(veth)
+	if err == nil && h.lab.hostsHaveIPv6() {
+		err = h.Enter(func() error { return tuneIPv6("conf/"+veth.Name+"/disable_ipv6", "1") })
+	}
+	if err != nil {
+		return err
+	}
+	return h.netlink.LinkSetUp(veth)
 }
 
 func (w *Workload) take(address Address) error {

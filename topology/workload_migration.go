@@ -3,7 +3,6 @@ package topology
 import (
 	"errors"
 	"fmt"
-	"net"
 	"sync/atomic"
 
 	"github.com/vishvananda/netlink"
@@ -37,9 +36,9 @@ func (w *Workload) BeginMigration(to *Host, hostLink string) (*Migration, error)
 		return nil, err
 	}
 	veth := netlink.NewVeth(netlink.NewLinkAttrs())
-	veth.Name, veth.MTU, veth.Flags, veth.Index = hostLink, m.old.Attrs().MTU, net.FlagUp, 1_000_000+int(arrivals.Add(1))
+	veth.Name, veth.MTU, veth.Index = hostLink, m.old.Attrs().MTU, 1_000_000+int(arrivals.Add(1))
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = comingLink, m.old.Attrs().HardwareAddr, netlink.NsFd(w.Network())
-	if err := to.netlink.LinkAdd(veth); err != nil {
+	if err := to.addTap(veth); err != nil {
 		return nil, fmt.Errorf("create %s on %s: %w", hostLink, to.ID, err)
 	}
 	if m.new, err = w.netlink.LinkByName(comingLink); err != nil {
