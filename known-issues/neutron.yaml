@@ -96,6 +96,14 @@ issues:
     intermittent: true
     reason: l2population withdraws a port once, to queues that do not outlast RabbitMQ.
 
+  - scenario: control/node-joins-and-leaves
+    impl: neutron,l2pop=on
+    invariant: match
+    step: remove-node
+    matches: ^node-\d+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
+    intermittent: true
+    reason: An agent that has yet to reconnect to RabbitMQ misses l2population's one withdrawal of a node.
+
   - scenario: control/silent-drop
     impl: neutron
     invariant: converge

@@ -55,6 +55,7 @@ issues:
     except: [
       ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, group:control, role:agent, role:controller, role:store,
       path:local, path:cross, feature:broadcast, operation:register-node, operation:compact-store, offer:services, offer:policy, offer:anti-spoofing,
+      offer:migration,
     ]
     reason: It is no part of this deployment of OVN.
-  - {impl: "ovn,topology=routed", skip: true, lacks: mobile-ip, reason: An address belongs to its node's subnet.}
+  - {impl: "ovn,topology=routed", skip: true, lacks: [mobile-ip, "offer:migration"], reason: An address belongs to its node's subnet.}

@@ -110,7 +110,9 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 			return late(t, func(at time.Duration) bool { return at > d.Clock+d.Bound+withheld(h, d.Clock, at) })
 		}
 		if slices.ContainsFunc(up, proved) {
-			blame(func(t track) bool { return proved(t) || t.Kind != history.HeldTCP && t.down() && listed(d.Paths, t.index) })
+			blame(func(t track) bool {
+				return proved(t) || t.Kind != history.HeldTCP && t.down() && listed(d.Paths, t.index)
+			})
 			return f.with(reports.Fail, "%d of %d paths still down %s after %q", len(f.Broken), len(up), d.Bound, d.Cause), true
 		}
 		if slices.ContainsFunc(up, func(t track) bool { return late(t, func(at time.Duration) bool { return at > d.Clock+d.Bound }) }) {
