@@ -33,9 +33,26 @@ func (m *Model) LastHindered(now time.Duration, w Work) (last time.Duration) {
 		case w.Waits && f.Lasts == Passing: // it may be the very restart that is waited for
 		case f.active():
 			return now
-		case f.ended > m.step.start || f.ended > m.window.since && !m.window.checked:
+		case m.unrecovered(f):
 			last = max(last, f.ended)
 		}
 	}
 	return last
+}
+
+// Recovery is the longest that the implementation may take to get over the faults that were in the way of some
+// work, and that no check has seen it recover from.
+func (m *Model) Recovery(w Work) (longest time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, f := range m.faults {
+		if m.network.hinders(f, w) && m.unrecovered(f) {
+			longest = max(longest, m.config.Bound(f.Bound))
+		}
+	}
+	return longest
+}
+
+func (m *Model) unrecovered(f *Fault) bool {
+	return f.ended > m.step.start || f.ended > m.window.since && !m.window.checked
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"slices"
 	"sync"
@@ -90,7 +91,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T) *bench {
-	started, m := time.Now(), model.New(model.Config{})
+	started, m := time.Now(), model.New(model.Config{Bound: func(kind string) time.Duration { return map[string]time.Duration{"slow": time.Minute}[kind] }})
 	for _, h := range []model.Host{{ID: "node-1", Node: true}, {ID: "control", Control: true}, {ID: "monitor"}} {
 		m.SetHost(h)
 	}
@@ -159,6 +160,19 @@ func TestWorkThatStillFailsAfterItsFaultIsTheImplementationsFailure(t *testing.T
 	if p := blame.Problem(b.queue.CatchUp()); p == nil || p.Invariant != history.Converge {
 		t.Errorf("got %+v", p)
 	}
+}
+
+func TestWorkHasAsLongAsTheFaultThatWasInItsWay(t *testing.T) {
+	b := newBench(t)
+	b.queue.model.Inject(b.record.Now(), &model.Fault{Host: "control", Reach: model.OfHost, Bound: "slow"})
+	b.queue.model.Release(b.record.Now(), func(*model.Fault) bool { return true })
+	tries := 0
+	b.did(b.queue.Attempt(Task{Host: b.node, Try: func(context.Context) error {
+		if tries++; tries < 5 {
+			return errors.New("the agent is taken for dead")
+		}
+		return nil
+	}}))
 }
 
 func TestATryThatHangsIsPutOffAndWhatDependsOnItWaits(t *testing.T) {

@@ -77,7 +77,8 @@ func NewQueue(pace Pace, m *model.Model, r *record.Recorder) *Queue {
 }
 
 // Attempt carries out a task. If it does not succeed while a fault in its way is active, it is
-// postponed until that has ended. If such a fault has only just ended, it has its bound from then.
+// postponed until that has ended. If such a fault has only just ended, it has its bound from then, or
+// the fault's if that is longer.
 func (q *Queue) Attempt(t Task) error {
 	for {
 		began := q.record.Now()
@@ -95,7 +96,7 @@ func (q *Queue) Attempt(t Task) error {
 			return err
 		case t.Waits && (last < began || !blame.Problem(err).TimedOut):
 			return err
-		case last < began && now > last+q.pace.Bound(t.Bound):
+		case last < began && now > last+max(q.pace.Bound(t.Bound), q.model.Recovery(t.work())):
 			return err
 		}
 		time.Sleep(q.pace.Retry)
