@@ -26,7 +26,6 @@ var disk = []Scenario{{
 	ID:        "disk/full-then-agent-crash",
 	Guarantee: "An agent that could not save a change, because its disk was full, still starts again after a crash.",
 	Report:    "https://github.com/kubeovn/kube-ovn/issues/1968",
-	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 

@@ -81,7 +81,6 @@ var host = []Scenario{{
 	ID:        "host/mtu-reconfigured",
 	Guarantee: "Every link follows when the agents restart with another MTU, and full-size packets pass.",
 	Report:    "https://github.com/antrea-io/antrea/issues/6456",
-	Labels:    []string{smoke},
 	Lab:       Size{Workloads: 1},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Restart{On: Nodes, Options: map[string]string{"mtu": "1300"}}, RecreateLost{On: Nodes})).To(Succeed())
