@@ -18,7 +18,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the generated pages under docs/")
 
 func TestEachScenarioSaysWhatItChecksAndWhy(t *testing.T) {
-	wellFormed := regexp.MustCompile(`^([a-z]+)/[a-z0-9]+(-[a-z0-9]+)*$`)
+	wellFormed := regexp.MustCompile(`^([a-z0-9]+)/[a-z0-9]+(-[a-z0-9]+)*$`)
 	seen := map[string]bool{}
 	for _, s := range suites.All() {
 		parts := wellFormed.FindStringSubmatch(s.ID)
