@@ -121,12 +121,22 @@ issues:
     matches: ^node-\d+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
     reason: The agent deletes a tunnel port only on a message, and at its start it cleans up flows but no ports.
 
-  - scenario: node/new-host-ip
+  - scenario: [node/new-host-ip, node/readdressed]
     impl: neutron,l2pop=on
     invariant: match
-    step: reboot
+    step: [reboot, change-address]
     matches: ^the old address of \S+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
     reason: An agent keeps a tunnel that a network floods to, and l2population never withdraws a node's old address.
+
+  - scenario: node/long-absence
+    impl: neutron,l2pop=on
+    invariant: converge
+    step: reboot
+    paths: {touching: target, classes: [cross]}
+    matches: then broke again
+    log: {service: neutron-openvswitch-agent, line: Agent has just been revived}
+    intermittent: true
+    reason: A revived agent reports its working ports as down during its full sync, and the others delete their tunnels to it.
 
   # Any scenario may remove a node.
   - scenario: "*"

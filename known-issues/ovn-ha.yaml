@@ -28,7 +28,7 @@ issues:
     intermittent: true
     reason: Open vSwitch 3.1.0 cannot replace a tunnel port by one of another name to the same peer in one transaction.
     report: https://github.com/openvswitch/ovs/commit/9d0a40120f9f71ed9ddf32d37d1b03b0fd7f4703
-  - scenario: ovs/flows-deleted
+  - scenario: [ovs/flows-deleted, explore/*delete-flows*]
     impl: ovn-ha
     invariant: converge
     step: delete-flows
@@ -36,7 +36,7 @@ issues:
     matches: still down
     cause: "br-int table 0: the bridge has no flows at all"
     reason: ovn-controller trusts its own record of the flows for as long as its OpenFlow connection lasts.
-  - scenario: ovs/database-lost
+  - scenario: [ovs/database-lost, explore/*lose-database*]
     impl: ovn-ha
     invariant: converge
     step: lose-database
