@@ -78,7 +78,8 @@ func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
 func TestWhatGuestsAndIPv6MustNotGetAwayWith(t *testing.T) {
 	onlyInFull(t)
 	acl := func(match string) string {
-		return `command: {on: control, run: 'ovn-nbctl --wait=hv acl-add tenant-1 from-lport 2000 "` + match + `" drop'}`
+		return `command: {on: control, run: 'ovn-nbctl --wait=hv acl-add tenant-1 from-lport 2000 "` + match + `" drop'}, ` +
+			"command: {on: node, run: ovs-appctl revalidator/purge}" // cached flows would let packets by for a moment
 	}
 	const dual, leased = `ipv6: "on"`, `dhcp: "on"`
 	expectRulings(t, "ovn", twoEach, map[string]ruling{
