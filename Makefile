@@ -101,6 +101,8 @@ fuzz:
 		done; \
 	done
 
+# The linter's cache holds paths, and gives wrong results to a second checkout that shares it.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
