@@ -27,43 +27,36 @@ type Connection struct {
 
 // Connections lists those of all hosts that run.
 func (l *Lab) Connections() (all []Connection, err error) {
-	type ends struct{ near, far netip.AddrPort }
 	type place struct {
-		ends
+		tcpEnds
 		// loopback is set for a connection whose addresses mean something only on that host.
 		loopback *Host
 	}
-	hosts := slices.DeleteFunc(l.Hosts(), func(h *Host) bool { return !h.Running() })
+	hosts := l.runningHosts()
 	managed, underlay := map[netip.Addr]*Host{}, map[netip.Addr]bool{}
 	for _, h := range hosts {
 		managed[h.ManagementIP], underlay[h.UnderlayIP] = h, true
 	}
 	flowing, opened := map[place]bool{}, map[int]place{}
 	for _, h := range hosts {
-		var sockets []*netlink.Socket
+		var sockets []tcpSocket
 		if err := h.Enter(func() (err error) {
 			local, unread := h.unixConnections()
 			all = append(all, local...)
-			sockets, err = tcpSockets()
+			sockets, err = establishedSockets()
 			return errors.Join(unread, err)
 		}); err != nil {
 			return nil, fmt.Errorf("list the connections of %s: %w", h.ID, err)
 		}
-		listening := map[uint16]bool{}
 		for _, s := range sockets {
-			listening[s.ID.SourcePort] = listening[s.ID.SourcePort] || s.State == netlink.TCP_LISTEN
-		}
-		for _, s := range sockets {
-			at := place{ends: ends{tcpEnd(s.ID.Source, s.ID.SourcePort), tcpEnd(s.ID.Destination, s.ID.DestinationPort)}}
-			far := at.far.Addr()
+			at, far := place{tcpEnds: s.tcpEnds}, s.far.Addr()
 			if far.IsLoopback() {
 				at.loopback = h
-			}
-			if s.State != netlink.TCP_ESTABLISHED || at.loopback == nil && managed[far] == nil && !underlay[far] {
+			} else if managed[far] == nil && !underlay[far] {
 				continue
 			}
-			if flowing[at] = s.Retrans == 0; !listening[s.ID.SourcePort] {
-				c := Connection{Host: h, ID: s.INode, To: fmt.Sprint("port ", s.ID.DestinationPort)}
+			if flowing[at] = !s.resending; !s.accepted {
+				c := Connection{Host: h, ID: s.inode, To: fmt.Sprint("port ", s.far.Port())}
 				if managed[far] != h {
 					c.Managed = managed[far]
 				}
@@ -72,7 +65,7 @@ func (l *Lab) Connections() (all []Connection, err error) {
 		}
 	}
 	for i, at := range opened {
-		all[i].Works = flowing[at] && flowing[place{ends{at.far, at.near}, at.loopback}]
+		all[i].Works = flowing[at] && flowing[place{at.reversed(), at.loopback}]
 	}
 	return all, nil
 }
@@ -80,14 +73,12 @@ func (l *Lab) Connections() (all []Connection, err error) {
 // HalfOpen names, as /proc does, the TCP sockets whose other end has vanished unbeknown to them, as with a host that
 // has lost power.
 func (l *Lab) HalfOpen() (map[string]bool, error) {
-	inodes := map[[2]netip.AddrPort]uint32{}
-	for _, h := range slices.DeleteFunc(l.Hosts(), func(h *Host) bool { return !h.Running() }) {
+	inodes := map[tcpEnds]uint32{}
+	for _, h := range l.runningHosts() {
 		if err := h.Enter(func() error {
-			sockets, err := tcpSockets()
+			sockets, err := establishedSockets()
 			for _, s := range sockets {
-				if s.State == netlink.TCP_ESTABLISHED {
-					inodes[[2]netip.AddrPort{tcpEnd(s.ID.Source, s.ID.SourcePort), tcpEnd(s.ID.Destination, s.ID.DestinationPort)}] = s.INode
-				}
+				inodes[s.tcpEnds] = s.inode
 			}
 			return err
 		}); err != nil {
@@ -96,14 +87,43 @@ func (l *Lab) HalfOpen() (map[string]bool, error) {
 	}
 	lone := map[string]bool{}
 	for ends, inode := range inodes {
-		if _, found := inodes[[2]netip.AddrPort{ends[1], ends[0]}]; !found {
+		if _, found := inodes[ends.reversed()]; !found {
 			lone[fmt.Sprintf("socket:[%d]", inode)] = true
 		}
 	}
 	return lone, nil
 }
 
-// tcpSockets lists those of the calling thread's namespace.
+func (l *Lab) runningHosts() []*Host {
+	return slices.DeleteFunc(l.Hosts(), func(h *Host) bool { return !h.Running() })
+}
+
+type tcpEnds struct{ near, far netip.AddrPort }
+
+func (e tcpEnds) reversed() tcpEnds { return tcpEnds{e.far, e.near} }
+
+type tcpSocket struct {
+	tcpEnds
+	inode               uint32
+	accepted, resending bool
+}
+
+// establishedSockets lists those of the calling thread's namespace.
+func establishedSockets() (list []tcpSocket, err error) {
+	sockets, err := tcpSockets()
+	listening := map[uint16]bool{}
+	for _, s := range sockets {
+		listening[s.ID.SourcePort] = listening[s.ID.SourcePort] || s.State == netlink.TCP_LISTEN
+	}
+	for _, s := range sockets {
+		if s.State == netlink.TCP_ESTABLISHED {
+			ends := tcpEnds{tcpEnd(s.ID.Source, s.ID.SourcePort), tcpEnd(s.ID.Destination, s.ID.DestinationPort)}
+			list = append(list, tcpSocket{ends, s.INode, listening[s.ID.SourcePort], s.Retrans != 0})
+		}
+	}
+	return list, err
+}
+
 func tcpSockets() ([]*netlink.Socket, error) {
 	four, err := Dump(func() ([]*netlink.Socket, error) { return netlink.SocketDiagTCP(unix.AF_INET) })
 	// An IPv6 socket can hold an IPv4 connection, on a kernel that has IPv6.
