@@ -68,7 +68,7 @@ func TestAnotherSeedGivesOtherPlans(t *testing.T) {
 // holds tells from a step alone, and not from its kind, whether it must be healed.
 func holds(step steps.Step) bool {
 	switch s := step.(type) {
-	case steps.Stop, steps.Pause, steps.Blackhole, steps.Refuse, steps.Flap, steps.LosePackets, steps.PowerOff, steps.FillDisk, steps.BreakConfig:
+	case steps.Stop, steps.Pause, steps.Blackhole, steps.Partition, steps.Refuse, steps.Flap, steps.LosePackets, steps.PowerOff, steps.FillDisk, steps.BreakConfig:
 		return true
 	case steps.Kill:
 		return s.KeepDown

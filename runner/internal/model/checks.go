@@ -33,6 +33,12 @@ func (m *Model) Check(invariant history.Invariant) history.Check {
 		Since: w.since, Clock: w.clock, Cause: w.cause, Declared: m.bound(w.disturbances),
 	}
 	active := m.activeFaults()
+	for _, f := range active {
+		// A check that saw the old paths stay up has not shown that the other members have taken over.
+		if m.takingOver(w.since, f) {
+			c.Declared = max(c.Declared, m.config.Bound(f.Bound))
+		}
+	}
 	for _, host := range slices.Sorted(maps.Keys(m.network.hosts)) {
 		if slices.ContainsFunc(active, func(f *Fault) bool { return m.network.obstructs(f, host) }) {
 			c.Excused = append(c.Excused, host)

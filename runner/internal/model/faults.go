@@ -20,8 +20,13 @@ type Fault struct {
 	Off      bool
 	// Prevents lists what it does to its node's paths by itself. All others must be up meanwhile.
 	Prevents []Prevention
+	// Peers, if set, makes it a partition: its host loses only these.
+	Peers []string
 
-	began, ended time.Duration
+	// acted is the last action of the step that began it.
+	began, acted, ended time.Duration
+	// derived marks one that the model infers from others: its host, or everyone, has lost the control plane.
+	derived bool
 	// met holds the disturbances that the network could not get over while it was active.
 	met []Disturbance
 }
@@ -35,6 +40,14 @@ const (
 )
 
 func (f *Fault) active() bool { return f.ended == 0 }
+
+// changed is when it had landed, or ended.
+func (f *Fault) changed() time.Duration {
+	if f.active() {
+		return f.acted
+	}
+	return f.ended
+}
 
 // Effect is what a fault does to a path while it is active.
 type Effect int
@@ -67,6 +80,9 @@ func (m *Model) Connected(node string, kind history.Kind) bool {
 	out := Path{From: history.Endpoint{Node: node}, Kind: kind}
 	in := Path{To: out.From, Kind: kind}
 	return !slices.ContainsFunc(m.activeFaults(), func(f *Fault) bool {
+		if len(f.Peers) > 0 {
+			return (f.Host == node || slices.Contains(f.Peers, node)) && f.splitsControl() == (kind == history.Management)
+		}
 		return f.Host == node && (f.Off || f.Reach == OfControl && kind == history.Management || max(m.network.effect(f, in), m.network.effect(f, out)) > unaffected)
 	}) && !slices.ContainsFunc(m.paths, func(p path) bool { return p.givenUp && !p.closed && p.Offer == "" && p.crosses() && p.touches(node) })
 }
@@ -83,7 +99,12 @@ func (m *Model) meet(f *Fault, d Disturbance) {
 func (m *Model) Inject(at time.Duration, f *Fault) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	f.began, m.faults = at, append(m.faults, f)
+	m.inject(at, f)
+	m.derive(at)
+}
+
+func (m *Model) inject(at time.Duration, f *Fault) {
+	f.began, f.acted, m.faults = at, at, append(m.faults, f)
 	for _, d := range m.window.disturbances {
 		m.meet(f, d)
 	}
@@ -97,9 +118,14 @@ func (m *Model) Inject(at time.Duration, f *Fault) {
 }
 
 // Release ends the active faults that match, and returns them, the latest first.
-func (m *Model) Release(at time.Duration, match func(*Fault) bool) (released []*Fault) {
+func (m *Model) Release(at time.Duration, match func(*Fault) bool) []*Fault {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	defer m.derive(at)
+	return m.release(at, func(f *Fault) bool { return !f.derived && match(f) })
+}
+
+func (m *Model) release(at time.Duration, match func(*Fault) bool) (released []*Fault) {
 	for _, f := range slices.Backward(m.faults) {
 		if f.active() && match(f) {
 			f.ended, released = at, append(released, f)
@@ -133,11 +159,11 @@ func (m *Model) Keeps(f *Fault, service string) bool {
 	return slices.Contains(f.Services, service)
 }
 
-// Active lists the faults that are active, the earliest first.
+// Active lists the steps' faults that are active, the earliest first.
 func (m *Model) Active() []*Fault {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.activeFaults()
+	return slices.DeleteFunc(m.activeFaults(), func(f *Fault) bool { return f.derived })
 }
 
 func (m *Model) activeFaults() []*Fault {

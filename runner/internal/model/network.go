@@ -9,6 +9,7 @@ import (
 // network is the parts that the hosts have, and so what a fault of each can bear on.
 type network struct {
 	hosts     map[string]Host
+	quorums   []Quorum
 	userspace bool
 }
 
@@ -29,8 +30,14 @@ func (n network) disturbs(d Disturbance, p Path) bool {
 	return slices.ContainsFunc(d.Hosts, func(host string) bool { return n.reaches(d.Reach, host, p) })
 }
 
-// effect is what a fault of a node does to a path.
+// effect is what a fault of a node, or a partition, does to a path.
 func (n network) effect(f *Fault, p Path) Effect {
+	if len(f.Peers) > 0 {
+		if n.reaches(f.Reach, f.Host, p) && n.disturbs(Disturbance{Reach: f.Reach, Hosts: f.Peers}, p) {
+			return Impairs
+		}
+		return unaffected
+	}
 	if !n.hosts[f.Host].Node || !n.reaches(f.Reach, f.Host, p) {
 		return unaffected
 	}
@@ -59,23 +66,29 @@ func (n network) prevented(f *Fault, p Path, through bool) (worst Effect) {
 
 // central reports whether a fault keeps every node from its control plane.
 func (n network) central(f *Fault) bool {
-	return n.hosts[f.Host].Control && f.Reach != OfUnderlay && f.Reach != OfExternal
+	if f.derived && f.Host == everyone {
+		return true
+	}
+	return n.hosts[f.Host].Control && n.quorumOf(f.Host) == nil && f.ofControl() && len(f.Peers) == 0
 }
 
 // obstructs reports whether a fault may keep work on a host from succeeding. No host stands for the
 // control plane alone.
-func (n network) obstructs(f *Fault, host string) bool { return f.Host == host || n.central(f) }
+func (n network) obstructs(f *Fault, host string) bool {
+	return !f.splitsControl() && (f.Host == host || slices.Contains(f.Peers, host)) || n.central(f)
+}
 
 // deafens reports whether a fault may keep either end of a path from hearing of the other.
 func (n network) deafens(f *Fault, p Path) bool {
 	serves := p.touches(f.Host) || n.hosts[f.Host].Edge && p.Offer.External() && !f.Off
-	return n.central(f) || f.Reach != OfUnderlay && f.Reach != OfExternal && serves
+	return n.central(f) || f.ofControl() && len(f.Peers) == 0 && serves
 }
 
 func (n network) hinders(f *Fault, w Work) bool {
 	// A host's boot is not in the way of what it consists of.
-	ownBoot := f.Host == w.Host && f.Off && f.Lasts == Passing
-	return n.obstructs(f, w.Host) && !ownBoot && (w.Heeds == nil || w.Heeds(f))
+	// Nor is the lack of a quorum in the way of the members whose starts are to end it.
+	ownBoot := f.Lasts == Passing && (f.Host == w.Host && f.Off || f.derived && n.quorumOf(w.Host) != nil)
+	return n.obstructs(f, w.Host) && !ownBoot && w.heeds(f)
 }
 
 // mayAnswer reports whether a fault's host may run the server that a workload asks: any may but another node.

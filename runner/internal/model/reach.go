@@ -86,6 +86,11 @@ func (m *Model) Act(at time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.window.clock, m.window.cause = at, m.step.text
+	for _, f := range m.faults {
+		if f.began >= m.step.start {
+			f.acted = at
+		}
+	}
 	for _, d := range slices.Backward(m.disturbances) {
 		if d.step.index != m.step.index {
 			break

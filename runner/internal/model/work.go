@@ -15,6 +15,8 @@ type Work struct {
 	Waits bool
 }
 
+func (w Work) heeds(f *Fault) bool { return w.Heeds == nil || w.Heeds(f) }
+
 // Blocked reports whether a fault that only a later step will end is in the way of some work.
 func (m *Model) Blocked(w Work) bool {
 	m.mu.Lock()
@@ -22,37 +24,27 @@ func (m *Model) Blocked(w Work) bool {
 	return slices.ContainsFunc(m.faults, func(f *Fault) bool { return f.active() && f.Lasts == UntilEnded && m.network.hinders(f, w) })
 }
 
-// LastHindered is the last moment, up to now, at which a fault was in the way of some work. It is zero
-// if a check has since seen the network recover.
-func (m *Model) LastHindered(now time.Duration, w Work) (last time.Duration) {
+// Hindered tells the last moment, up to now, at which a fault was in the way of some work, and the longest that
+// the implementation may take to get over those faults. Both are zero if a check has since seen it recover.
+func (m *Model) Hindered(now time.Duration, w Work) (last, recovery time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, f := range m.faults {
-		switch {
-		case !m.network.hinders(f, w):
+		at := f.changed()
+		switch hinders := m.network.hinders(f, w); {
 		case w.Waits && f.Lasts == Passing: // it may be the very restart that is waited for
-		case f.active():
-			return now
-		case m.unrecovered(f):
-			last = max(last, f.ended)
+			continue
+		case hinders && f.active():
+			at = now
+		case !hinders && (!m.network.covered(f) || !w.heeds(f)), !m.unjudged(at) && !m.takingOver(now, f):
+			continue
 		}
+		last, recovery = max(last, at), max(recovery, m.config.Bound(f.Bound))
 	}
-	return last
+	return last, recovery
 }
 
-// Recovery is the longest that the implementation may take to get over the faults that were in the way of some
-// work, and that no check has seen it recover from.
-func (m *Model) Recovery(w Work) (longest time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, f := range m.faults {
-		if m.network.hinders(f, w) && m.unrecovered(f) {
-			longest = max(longest, m.config.Bound(f.Bound))
-		}
-	}
-	return longest
-}
-
-func (m *Model) unrecovered(f *Fault) bool {
-	return f.ended > m.step.start || f.ended > m.window.since && !m.window.checked
+// unjudged reports whether no check has passed since a moment.
+func (m *Model) unjudged(at time.Duration) bool {
+	return at > m.step.start || at > m.window.since && !m.window.checked
 }

@@ -86,17 +86,17 @@ func (q *Queue) Attempt(t Task) error {
 		if end, ok := errors.AsType[finalError](err); ok || err == nil {
 			return end.error
 		}
-		if q.postpone(t, func() bool { return q.model.Blocked(t.work()) }) {
+		if q.postpone(t, func() bool { return q.model.Blocked(t.work()) || q.awaitsMembers(t) }) {
 			return nil
 		}
 		now := q.record.Now()
-		switch last := q.model.LastHindered(now, t.work()); {
+		switch last, recovery := q.model.Hindered(now, t.work()); {
 		case errors.Is(err, context.Canceled): // its fault ended just as it was given up
 		case last == 0:
 			return err
 		case t.Waits && (last < began || !blame.Problem(err).TimedOut):
 			return err
-		case last < began && now > last+max(q.pace.Bound(t.Bound), q.model.Recovery(t.work())):
+		case last < began && now > last+max(q.pace.Bound(t.Bound), recovery):
 			return err
 		}
 		time.Sleep(q.pace.Retry)
@@ -117,9 +117,9 @@ func (q *Queue) AttemptLast(t Task) error {
 // and only a later step will end it.
 func (q *Queue) try(t Task) error {
 	q.mu.Lock()
-	healing := q.healing
+	early := q.healing && q.model.Blocked(t.work()) || q.awaitsMembers(t)
 	q.mu.Unlock()
-	if healing && q.model.Blocked(t.work()) { // the rest of the same step is about to end that fault
+	if early { // the rest of the same step is about to end what is in its way
 		return context.Canceled
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -141,6 +141,13 @@ func (q *Queue) try(t Task) error {
 		return err
 	}
 	return context.Canceled
+}
+
+// awaitsMembers reports whether a task must wait for the end of a healing. Members may get ready only
+// together, so they all start then, and before any host that needs them. The caller holds q.mu.
+func (q *Queue) awaitsMembers(t Task) bool {
+	ofMember := func(t Task) bool { return t.Host != nil && q.model.Member(t.Host.ID) }
+	return q.healing && (ofMember(t) || slices.ContainsFunc(q.postponed, ofMember))
 }
 
 // postpone keeps a task for CatchUp if it must wait, and reports whether it must.
@@ -234,7 +241,7 @@ func (q *Queue) Owed() (tasks []string) {
 // UnlessHindered keeps the implementation from being blamed for an operation that failed while the
 // scenario had a fault on its control plane.
 func (q *Queue) UnlessHindered(err error) error {
-	if q.model.LastHindered(q.record.Now(), model.Work{}) != 0 {
+	if last, _ := q.model.Hindered(q.record.Now(), model.Work{}); last != 0 {
 		return blame.Harness(err)
 	}
 	return err

@@ -33,16 +33,23 @@ const (
 	Gateways       Hosts = "gateways"
 	ActiveGateway  Hosts = "active-gateway"
 	StandbyGateway Hosts = "standby-gateway"
+	// Members is the hosts of the first group that says who leads. Of those that have its quorum when the step begins,
+	// Leader is the one that leads, Followers the others, and Follower the first of these, or follower-2 the second.
+	// A word such as leader:GROUP is about another group.
+	Members   Hosts = "members"
+	Leader    Hosts = "leader"
+	Follower  Hosts = "follower"
+	Followers Hosts = "followers"
 )
 
 // IsGateways reports whether it is one of the words for gateways.
 func (h Hosts) IsGateways() bool { return h == Gateways || h == ActiveGateway || h == StandbyGateway }
 
-// WithoutGateways leaves those words out, which only packets can resolve.
-func (h Hosts) WithoutGateways() Hosts {
+// Fixed leaves out the words for gateways and members, for which a running lab has to be asked.
+func (h Hosts) Fixed() Hosts {
 	var words []string
 	for _, term := range Terms(h) {
-		if !term.Word.IsGateways() {
+		if !term.Word.IsGateways() && term.Member == "" {
 			words = append(words, string(term.Word))
 		}
 	}
@@ -51,7 +58,7 @@ func (h Hosts) WithoutGateways() Hosts {
 
 // Keywords lists the words that are neither a group nor an id.
 func Keywords() []Hosts {
-	return []Hosts{Target, Peer, Others, Newest, All, Gateways, ActiveGateway, StandbyGateway}
+	return []Hosts{Target, Peer, Others, Newest, All, Gateways, ActiveGateway, StandbyGateway, Members, Leader, Follower, Followers}
 }
 
 const rolePrefix = "role:"
@@ -68,6 +75,9 @@ type Term struct {
 	// Group is the group that it aims at, or "" if only a lab can tell. Number is that of an id such as node-2, or 0.
 	Group  string
 	Number int
+	// Member is set for one of the words for members, and Quorum is then the group after its colon, if any.
+	Member Hosts
+	Quorum string
 }
 
 // Terms splits a selector. The empty one has none.
@@ -84,18 +94,28 @@ func parse(word string) Term {
 		t.ByRole, t.Role = true, Role(role)
 		return t
 	}
+	member, group, _ := strings.Cut(word, ":")
+	if name, n := numbered(member); Hosts(name) == Follower || n == 0 && slices.Contains([]Hosts{Members, Leader, Followers}, Hosts(name)) {
+		t.Member, t.Number, t.Quorum = Hosts(name), n, group
+		return t
+	}
 	switch t.Word {
 	case All, Gateways, ActiveGateway, StandbyGateway:
 	case Target, Peer, Others, Newest:
 		t.Group = fixtures.NodeGroup
 	default:
-		t.Group = word
-		at := strings.LastIndexByte(word, '-')
-		if n, err := strconv.Atoi(word[at+1:]); err == nil && at > 0 && n > 0 && word[at+1:] == strconv.Itoa(n) {
-			t.Group, t.Number = word[:at], n
-		}
+		t.Group, t.Number = numbered(word)
 	}
 	return t
+}
+
+// numbered splits a word such as node-2. Any other is returned whole, with 0.
+func numbered(word string) (name string, number int) {
+	at := strings.LastIndexByte(word, '-')
+	if n, err := strconv.Atoi(word[at+1:]); err == nil && at > 0 && n > 0 && word[at+1:] == strconv.Itoa(n) {
+		return word[:at], n
+	}
+	return word, 0
 }
 
 // NodeNumber reads an id such as node-2. It is 0 for any other word.

@@ -37,6 +37,7 @@ func (s RestoreDisk) about() About { return fault(s.On, "node", "restore the dis
 func (RestoreDisk) on(l *Lab, h *topology.Host) error {
 	err := h.Disk.Restore()
 	if err == nil {
+		l.restored.set(h, true)
 		l.Record.Acted()
 		l.Record.Saw("%s has its earlier disk", h.ID)
 	}

@@ -64,6 +64,8 @@ const (
 	partCalm
 	partMembership
 	partGateways
+	// partMembers is whole while every member of the leader's group runs, and is in touch.
+	partMembers
 
 	// Machine is every part of a node.
 	Machine = partControl - 1
@@ -125,6 +127,11 @@ func explores(family func(*fixtures.Implementation) []*Move) { families = append
 func Moves(impl *fixtures.Implementation) (all []*Move) {
 	for _, family := range families {
 		all = append(all, family(impl)...)
+	}
+	for _, k := range all {
+		if hitsMembers(impl, k) {
+			k.Needs |= partMembers
+		}
 	}
 	return all
 }

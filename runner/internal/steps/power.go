@@ -20,7 +20,7 @@ import (
 func init() {
 	define("Nodes",
 		eachHost[PowerOff]("power-off", "pulls the plug; lasting, also until `power-on`. Kernel state and `/run` go, the disk stays, nothing is detached"),
-		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address, with `ip-of` at that of a node that is off or removed. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died"),
+		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address, with `ip-of` at that of a node that is off or removed. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died. With `wipe` a host that is no node has an empty disk"),
 		eachHost[Reboot]("reboot", "`power-off`, and `power-on` after `for`"),
 	)
 	explores(powerMoves)
@@ -43,15 +43,17 @@ type Reboot struct {
 	Empty bool `yaml:"empty,omitempty"`
 	// ForgetSandboxes has the runtime lose its records, so that it sends no CNI DEL for the workloads that died.
 	ForgetSandboxes bool `yaml:"forget-sandboxes,omitempty"`
+	// Wipe brings a host that is no node back with an empty disk, as if it had been installed anew.
+	Wipe bool `yaml:"wipe,omitempty"`
 }
 
 // secondHalf is what follows the power-off.
 func (s Reboot) secondHalf() PowerOn {
-	return PowerOn{On: s.On, Name: s.Name, IP: s.IP, IPOf: s.IPOf, Late: s.Late, Empty: s.Empty, ForgetSandboxes: s.ForgetSandboxes}
+	return PowerOn{On: s.On, Name: s.Name, IP: s.IP, IPOf: s.IPOf, Late: s.Late, Empty: s.Empty, ForgetSandboxes: s.ForgetSandboxes, Wipe: s.Wipe}
 }
 
 func (s Reboot) about() About {
-	text := "reboot {on}" + identity(s.Name, addressOf(s.IP, s.IPOf))
+	text := "reboot {on}" + s.secondHalf().changes()
 	if s.For > 0 {
 		text += ", off" + lasting(s.For)
 	}
@@ -118,10 +120,20 @@ type PowerOn struct {
 	Empty bool `yaml:"empty,omitempty"`
 	// ForgetSandboxes has the runtime lose its records, so that it sends no CNI DEL for the workloads that died.
 	ForgetSandboxes bool `yaml:"forget-sandboxes,omitempty"`
+	// Wipe brings a host that is no node back with an empty disk, as if it had been installed anew.
+	Wipe bool `yaml:"wipe,omitempty"`
 }
 
 func (s PowerOn) about() About {
-	return fault(s.On, "node", "switch {on} on"+identity(s.Name, addressOf(s.IP, s.IPOf))).off(model.Passing)
+	return fault(s.On, "node", "switch {on} on"+s.changes()).off(model.Passing)
+}
+
+// changes describes how the host differs when it is back.
+func (s PowerOn) changes() string {
+	if s.Wipe {
+		return identity(s.Name, addressOf(s.IP, s.IPOf)) + " with an empty disk"
+	}
+	return identity(s.Name, addressOf(s.IP, s.IPOf))
 }
 
 func (s PowerOn) validate() error {
@@ -161,6 +173,9 @@ func (s PowerOn) boot(l *Lab, h *topology.Host) error {
 		}
 		return unlessRefusedIP(l, h, err)
 	}})
+	if err == nil && l.restored.take(h) {
+		err = l.Queue.AttemptLast(operator.Task{Host: h, Bound: "node", What: "what follows the restore of " + h.ID, Try: l.Driver.AfterRestore})
+	}
 	if err != nil || s.Empty {
 		return err
 	}
@@ -173,6 +188,13 @@ func (s PowerOn) boot(l *Lab, h *topology.Host) error {
 
 // switchOn switches a host on with the name and address that the step asks for.
 func (s PowerOn) switchOn(l *Lab, h *topology.Host) error {
+	if s.Wipe && isNode(h) {
+		return fmt.Errorf("wipe: %s is a node; remove it, and add one with its name and address", h.ID)
+	} else if s.Wipe {
+		if err := l.Driver.Wipe(h); err != nil {
+			return err
+		}
+	}
 	if s.IPOf != "" {
 		if old, _ := l.absentNode(s.IPOf); old == h {
 			return fmt.Errorf("ip-of: %s has that address already", h.ID)

@@ -20,9 +20,12 @@ func (l *Lab) Resolve(on selector.Hosts) (hosts []*topology.Host, err error) {
 	for _, term := range selector.Terms(cmp.Or(on, selector.Target)) {
 		found := l.among(all, term)
 		if len(found) == 0 && term.Word.IsGateways() {
-			if found, err = l.gateways(term.Word); err != nil {
-				return nil, err
-			}
+			found, err = l.gateways(term.Word)
+		} else if len(found) == 0 && term.Member != "" {
+			found, err = l.members(term)
+		}
+		if err != nil {
+			return nil, err
 		}
 		if len(found) == 0 {
 			if gone, _ := l.removedNode(term.Word); gone != nil {
