@@ -21,6 +21,12 @@ const (
 	Gateways       = selector.Gateways
 	ActiveGateway  = selector.ActiveGateway
 	StandbyGateway = selector.StandbyGateway
+	// Members is the hosts of the first group that says who leads. Of those that have its quorum when the step begins,
+	// Leader is the one that leads, Followers the others, and Follower the first of these.
+	Members   = selector.Members
+	Leader    = selector.Leader
+	Follower  = selector.Follower
+	Followers = selector.Followers
 )
 
 // The steps on a service.
@@ -142,6 +148,8 @@ const (
 type (
 	// Blackhole silently drops everything to and from a host on one network.
 	Blackhole = steps.Blackhole
+	// Partition drops the packets between two sets of hosts.
+	Partition = steps.Partition
 	// Refuse answers everything to and from a host with a TCP reset or an ICMP error.
 	Refuse = steps.Refuse
 	// DropConnections silently drops the TCP connections that a host has open on the management network.

@@ -19,7 +19,7 @@ func TestAFailoverIsReportedWithItsOutage(t *testing.T) {
 
 func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 	onlyInFull(t)
-	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || smoke")
+	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || quorum || smoke")
 	results(t, "run", "workload/migrate", "--impl", "ovn-ha").expect(t, 0, "1 passed", "outage")
 	results(t, "run", "gateway/uplink-lost", "--impl", "ovn-ha,uplink=watched").expect(t, 0, "1 passed")
 }
@@ -42,6 +42,11 @@ func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 		"dhcp-collected":      "does not renew the lease",
 		"source-deletes-port": "guest",
 		"first-address-only":  "only IPv6 is down",
+		"one-remote":          "still down",
+		"first-founds":        "still down",
+		"waits-for-first":     "southbound",
+		"lock-kept":           "still down",
+		"no-state-reset":      "still down",
 		"new-node-ipv4-only":  "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {

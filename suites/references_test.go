@@ -48,6 +48,9 @@ func maySkip(reference string, run reports.Run, containers bool) bool {
 	if labelled(run.Scenario, "docker") {
 		return !containers
 	}
+	if labelled(run.Scenario, "quorum") { // they have one control host by default
+		return true
+	}
 	claimed := slices.ContainsFunc(everyClaim(), func(c claim) bool { return c.reference == reference && c.scenario == run.Scenario })
 	return strings.HasPrefix(run.Reason, "the manifest lacks ") && !claimed
 }

@@ -43,6 +43,7 @@ func (e *engine) build() {
 		if err != nil {
 			return err
 		}
+		l.LearnQuorums()
 		if err := l.Runtime.Populate(l.Driver.Group(fixtures.NodeGroup), e.Conditions); err != nil {
 			return err
 		}
@@ -134,7 +135,7 @@ func (e *engine) trafficConfig() traffic.Config {
 		config.Aimed = func() []*topology.Host {
 			aimed, _ := e.lab.Resolve(selector.Target)
 			for _, step := range slices.Concat(e.Prepare, e.Steps) {
-				hosts, _ := e.lab.Resolve(steps.Describe(step).On.WithoutGateways()) // one that does not exist yet is asked for again when it does
+				hosts, _ := e.lab.Resolve(steps.Describe(step).On.Fixed()) // one that does not exist yet is asked for again when it does
 				aimed = append(aimed, hosts...)
 			}
 			return aimed

@@ -35,7 +35,7 @@ func (s *scope) host(at yamlfile.Node, term selector.Term, amongPaths bool) erro
 		return s.roles(at, term.Role)
 	case term.Group == fixtures.NodeGroup && term.Number > s.nodes && !s.grown:
 		return at.Errorf("there is no %s in a lab of %d nodes; name another, or set lab: {nodes: %d}", word, s.nodes, term.Number)
-	case slices.Contains(selector.Keywords(), term.Word) || slices.Contains(s.groups, term.Group) || slices.Contains(s.groups, word):
+	case slices.Contains(selector.Keywords(), term.Word) || term.Member != "" && (term.Quorum == "" || slices.Contains(s.groups, term.Quorum)) || slices.Contains(s.groups, term.Group) || slices.Contains(s.groups, word):
 		return nil
 	case amongPaths && (s.workload(at, word) == nil || word == traffic.Outside || slices.Contains(s.services, word)):
 		return nil

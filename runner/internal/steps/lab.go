@@ -50,6 +50,8 @@ type Lab struct {
 	refusedAs, unregistered memory[*topology.Host, string]
 	// left holds the workload that last migrated from each node.
 	left memory[*topology.Host, string]
+	// restored marks the hosts that have yet to start from a restored disk.
+	restored memory[*topology.Host, bool]
 	// relocated marks the nodes whose record has changed since their lost workloads were last recreated.
 	relocated memory[string, bool]
 }
@@ -83,6 +85,9 @@ func (l *Lab) Perform(step Step) {
 
 // aim finds a step's hosts, and describes it with their ids.
 func (l *Lab) aim(about About) (hosts []*topology.Host, text string, err error) {
+	if about.Script {
+		about.On = l.servingMembers(about.On)
+	}
 	if about.Aimed {
 		hosts, err = l.Resolve(about.On)
 	}

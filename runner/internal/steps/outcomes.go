@@ -39,7 +39,7 @@ type Check struct {
 
 func (s Check) about() About {
 	about := change(s.On, "", fmt.Sprintf("check %.60q on {on}", s.Run))
-	about.Check = true
+	about.Check, about.Script = true, true
 	return about
 }
 

@@ -27,7 +27,9 @@ type About struct {
 	// On is what it aims at, if Aimed.
 	On    selector.Hosts
 	Aimed bool
-	Needs []fixtures.Need
+	// Script marks a user's script. For it, the name of a group with a quorum stands for one member that has that.
+	Script bool
+	Needs  []fixtures.Need
 	// Docker marks a step on a container engine.
 	Docker bool
 
@@ -64,6 +66,8 @@ func change(on selector.Hosts, bound, text string, needs ...fixtures.Need) About
 			needs = append(needs, "standby")
 		} else if term.Word.IsGateways() {
 			needs = append(needs, "offer:gateways")
+		} else if term.Member != "" {
+			needs = append(needs, fixtures.Need(strings.TrimSuffix("leader:"+term.Quorum, ":")))
 		}
 	}
 	return About{Text: text, On: on, Aimed: true, Bound: bound, Needs: needs}
