@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/reconverge/reconverge/fixtures"
 	. "github.com/reconverge/reconverge/runner"
 )
 
@@ -28,6 +29,7 @@ var agent = []Scenario{{
 	Guarantee: "Traffic does not notice a restart of the agent, even if the control plane is slow to answer it.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1383674",
 	Labels:    []string{smoke},
+	Optional:  []fixtures.Need{"role:" + fixtures.Need(updates)},
 	Run: func(ctx context.Context, lab *Lab) {
 		restartBeforeSlowControlPlane(ctx, lab)
 		Expect(lab).To(BeHitless(ctx))

@@ -92,7 +92,7 @@ var host = []Scenario{{
 	Guarantee: "The routes that go with a gateway link which is set down come back, each time.",
 	Report:    "https://github.com/flannel-io/flannel/issues/1070",
 	Labels:    []string{smoke},
-	Needs:     []fixtures.Need{"role:agent", "path:host"},
+	Needs:     []fixtures.Need{"role:agent"},
 	Run: func(ctx context.Context, lab *Lab) {
 		for range 2 {
 			Expect(lab.Do(ctx, LinkDown{On: lab.Target(), Link: "{gateway}", For: 200 * time.Millisecond})).To(Succeed())

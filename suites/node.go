@@ -32,6 +32,7 @@ var nodes = []Scenario{{
 	ID:        "node/reboot-without-control",
 	Guarantee: "A node that boots while the control plane is away makes no loop, and joins when it is back.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1887148",
+	Optional:  []fixtures.Need{"feature:broadcast"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Pause{Service: updates}, Reboot{On: lab.Target()}, Wait{For: time.Second}, Heal{})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

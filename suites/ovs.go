@@ -56,6 +56,7 @@ var ovs = []Scenario{{
 	ID:        "ovs/vswitchd-restart",
 	Guarantee: "The agent notices when ovs-vswitchd alone restarts, and the tenants stay apart meanwhile.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1290486",
+	Optional:  []fixtures.Need{"tenants"},
 	Lab:       Size{Tenants: 2},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Restart{On: lab.Target(), Service: "vswitchd"})).To(Succeed())
@@ -75,8 +76,9 @@ var ovs = []Scenario{{
 	},
 }, {
 	ID:        "ovs/flows-lost-everywhere",
-	Guarantee: "No broadcast circles the tunnels while every switch is without flows.",
+	Guarantee: "The network comes back after every switch was without flows, and no broadcast circles the tunnels meanwhile.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1421232",
+	Optional:  []fixtures.Need{"feature:broadcast"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Pause{On: Nodes}, RestartOVS{On: Nodes}, Wait{For: 500 * time.Millisecond}, Resume{On: Nodes})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

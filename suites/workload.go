@@ -47,6 +47,7 @@ var workload = []Scenario{{
 	ID:        "workload/churn-during-restart",
 	Guarantee: "No two workloads get one address when the controller and the agent restart while workloads come and go.",
 	Report:    "https://github.com/ovn-kubernetes/ovn-kubernetes/pull/3919",
+	Optional:  []fixtures.Need{"role:controller"},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 

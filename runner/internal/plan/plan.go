@@ -21,7 +21,9 @@ type Plan struct {
 	Labels    []string
 	// Needs adds to what its steps need.
 	Needs []fixtures.Need
-	Lab   Size
+	// Optional holds the needs of its steps that it can do without.
+	Optional []fixtures.Need
+	Lab      Size
 	// Options are the implementation's options that the scenario sets.
 	Options map[string]string
 	// Bounds take the place of the manifest's, by kind of fault.
@@ -31,6 +33,10 @@ type Plan struct {
 	Steps []steps.Step
 	// Source is the path of the file that it was read from, if any.
 	Source string
+
+	// LeftOut names the steps that For has left out, and says why. absent holds what the manifest lacks for them.
+	LeftOut []string
+	absent  map[fixtures.Need]string
 }
 
 // The size of a lab for which nobody gives one, and the most that anybody may ask for.

@@ -55,6 +55,8 @@ type Traffic struct {
 	addresses map[string]bool
 	pairs     struct{ probed, possible int }
 	linkLocal sync.Once
+	// holdGateways tells, for each family that has had a workload, whether nodes hold their workloads' gateway.
+	holdGateways map[history.Family]bool
 }
 
 type endpoint struct {
@@ -94,7 +96,7 @@ func New(config Config, prober *probe.Prober, m *model.Model, r *record.Recorder
 			r.Add(history.Event{Uncovered: limit.uncovered + ", because the manifest declares " + limit.feature})
 		}
 	}
-	t := &Traffic{config: config, prober: prober, model: m, record: r, addresses: map[string]bool{}}
+	t := &Traffic{config: config, prober: prober, model: m, record: r, addresses: map[string]bool{}, holdGateways: map[history.Family]bool{}}
 	t.Uplinks = &Uplinks{traffic: t, spared: map[uplink]bool{}}
 	t.Offers = newOffers(t)
 	return t
@@ -126,7 +128,11 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	if err != nil {
 		return err
 	}
-	fresh = append(fresh, nodes...)
+	return t.join(append(fresh, nodes...))
+}
+
+// join begins to probe some endpoints.
+func (t *Traffic) join(fresh []*endpoint) (err error) {
 	for _, added := range fresh {
 		config := probe.Endpoint{Stack: added.host, Address: only(added.address())[0]}
 		if w := added.workload; w != nil {
