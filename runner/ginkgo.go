@@ -38,6 +38,7 @@ func runSpec(ctx ginkgo.SpecContext, impl string, scenario Scenario) {
 	}
 	if err == nil {
 		job.Conditions = pool.Conditions(scenario.Lab.On(job.Impl), plan.Size{}, 1)
+		job.Fit()
 		job.Settings, err = settingsFromEnvironment()
 	}
 	if err != nil {

@@ -31,7 +31,10 @@ type Scenario struct {
 	Labels    []string
 	// Needs adds to what the steps need. On an implementation that lacks any, the scenario is skipped.
 	Needs []fixtures.Need
-	Lab   Size
+	// Optional holds needs that it can do without. Where one is lacking, the steps that have it are left
+	// out, and the reports say so.
+	Optional []fixtures.Need
+	Lab      Size
 	// Setup is carried out before the baseline.
 	Setup []Step
 	// Bounds take the place of the manifest's, by kind of fault.
@@ -50,7 +53,7 @@ func (s Scenario) record() pool.Scenario {
 	s.Run(context.Background(), dry)
 	return pool.Scenario{
 		Plan: plan.Plan{
-			ID: s.ID, Guarantee: s.Guarantee, Report: s.Report, Labels: s.Labels, Needs: s.Needs,
+			ID: s.ID, Guarantee: s.Guarantee, Report: s.Report, Labels: s.Labels, Needs: s.Needs, Optional: s.Optional,
 			Lab: s.Lab, Bounds: s.Bounds, Setup: s.Setup, Steps: dry.steps,
 		},
 		Play: func(ctx context.Context, lab *session.Session) { s.Run(ctx, &Lab{session: lab}) },

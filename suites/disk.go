@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/reconverge/reconverge/fixtures"
 	. "github.com/reconverge/reconverge/runner"
 )
 
@@ -13,6 +14,7 @@ var disk = []Scenario{{
 	ID:        "disk/full",
 	Guarantee: "A node whose disk was full while a workload was added recovers, and its OVS database still starts.",
 	Report:    "https://github.com/kubeovn/kube-ovn/issues/1968",
+	Optional:  []fixtures.Need{"ovs"},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 

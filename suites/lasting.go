@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/reconverge/reconverge/fixtures"
 	. "github.com/reconverge/reconverge/runner"
 )
 
@@ -40,6 +41,7 @@ var lasting = []Scenario{{
 	Guarantee: "Workloads and connections that have been idle for long work at once, also on a switch that has restarted.",
 	Report:    "https://github.com/moby/moby/issues/31208",
 	Labels:    []string{slow},
+	Optional:  []fixtures.Need{"ovs"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RestartOVS{On: lab.Target()})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

@@ -16,6 +16,7 @@ var policy = []Scenario{{
 	ID:        "policy/deny-survives-restart",
 	Guarantee: "What is denied stays denied while the agent and OVS restart.",
 	Report:    "https://github.com/antrea-io/antrea/pull/5698",
+	Optional:  []fixtures.Need{"ovs"},
 	Lab:       oneTenant,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Deny{From: Workloads(lab.Peer()), To: Workloads(lab.Target())})).To(Succeed())
@@ -35,6 +36,7 @@ var policy = []Scenario{{
 	Guarantee: "A workload cannot send from another's address while the agent and OVS restart.",
 	Report:    "https://github.com/antrea-io/antrea/pull/658",
 	Needs:     []fixtures.Need{"offer:anti-spoofing"},
+	Optional:  []fixtures.Need{"ovs"},
 	Lab:       oneTenant,
 	Run:       expectToRestartAll,
 }}

@@ -32,6 +32,9 @@ func (e *engine) build() {
 	l.Record = record.New(e.now, l.Model, e.probes, func(event history.Event) { e.out.send(Reply{Event: &event}) })
 	l.Record.Read(func(h *history.History) { e.judge = judge.New(h) })
 	l.Record.Add(history.Event{Lab: new(facts)})
+	for _, step := range e.LeftOut {
+		l.Record.Add(history.Event{Uncovered: step})
+	}
 	l.Record.During(history.Step{Name: "lab", Text: "build the lab"}, func() error {
 		if err := e.assemble(topology.Datapath(facts.Datapath)); err != nil {
 			return err

@@ -21,6 +21,8 @@ type Setup struct {
 	Bounds map[string]time.Duration
 	// Prepare is carried out before the baseline. Steps are those to come: they decide what is probed.
 	Prepare, Steps steps.Steps
+	// LeftOut names the scenario's steps that will not come, and says why.
+	LeftOut []string
 }
 
 // Settings are the choices of the command line that hold for every check.

@@ -172,10 +172,11 @@ func (j *Job) run(ctx context.Context, observer session.Observer, issues *known.
 	}
 	setup := engine.Setup{
 		Impl: j.Impl, Conditions: j.Conditions, Settings: j.Settings,
-		Bounds: j.Scenario.Bounds, Prepare: j.Scenario.Setup, Steps: j.Scenario.Steps,
+		Bounds: j.Scenario.Bounds, Prepare: j.Scenario.Setup, Steps: j.Scenario.Steps, LeftOut: j.Scenario.LeftOut,
 	}
 	began := time.Now()
 	lab := session.Start(ctx, setup, observer)
+	lab.Keep = j.Scenario.Keep
 	lab.Tolerates = func(f reports.Failure) bool { return issues.GoesOn(&run, f) }
 	h, crash := lab.Finish(ctx, j.play(ctx, lab))
 	for line := range strings.Lines(crash) {

@@ -7,9 +7,18 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 )
 
-// Fit gives the job's implementation the options that its scenario sets, but for those that were
-// typed with its name. A job whose implementation does not take them is skipped.
+// Fit suits the job's implementation to its scenario, and then the scenario to what the implementation has.
 func (j *Job) Fit() {
+	j.setOptions()
+	asked := j.Scenario.Lab.Tenants
+	if j.Scenario.Plan = j.Scenario.For(j.Impl); j.Scenario.Lab.Tenants != asked {
+		j.Conditions.Tenants = 1
+	}
+}
+
+// setOptions sets the scenario's options, but for those that were typed with the implementation's name.
+// A job whose implementation does not take them is skipped.
+func (j *Job) setOptions() {
 	options := maps.Clone(j.Scenario.Options)
 	maps.DeleteFunc(options, func(name, _ string) bool { return typed(j.Impl, name) })
 	if len(options) == 0 {

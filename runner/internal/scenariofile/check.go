@@ -21,6 +21,7 @@ func check(root yamlfile.Node, p plan.Plan) error {
 	return cmp.Or(
 		checkNames(root, p),
 		checkNeeds(root.At("needs"), p.Needs),
+		checkNeeds(root.At("optional"), p.Optional),
 		checkSize(root.At("lab"), p.Lab),
 		checkSettings(root, p),
 		checkSteps(root, p),
@@ -56,7 +57,7 @@ func checkNeeds(at yamlfile.Node, needs []fixtures.Need) error {
 		}
 		choices := slices.Concat(bareNeeds, listedNeeds)
 		if slices.Contains(namedNeeds, kind) && (!named || name == "") {
-			return at.At(i).Errorf("needs: %s wants a name, as in %s:NAME", kind, kind)
+			return at.At(i).Errorf("%s: %s wants a name, as in %s:NAME", at.Key(), kind, kind)
 		}
 		for _, kind := range namedNeeds {
 			if named || kind == "feature" {

@@ -33,7 +33,7 @@ func Pin(p plan.Plan, c history.Conditions) plan.Plan {
 // Marshal writes a plan as a person would: a step to a line, and nothing that is a default.
 func Marshal(p plan.Plan) ([]byte, error) {
 	f := file{
-		Format: format, ID: p.ID, Guarantee: p.Guarantee, Report: p.Report, Labels: p.Labels, Needs: p.Needs,
+		Format: format, ID: p.ID, Guarantee: p.Guarantee, Report: p.Report, Labels: p.Labels, Needs: p.Needs, Optional: p.Optional,
 		Lab: p.Lab, Options: p.Options, Bounds: p.Bounds, Setup: p.Setup, Steps: p.Steps,
 	}
 	for _, step := range slices.Concat(p.Setup, p.Steps) {

@@ -26,6 +26,7 @@ type file struct {
 	Report    string                   `yaml:"report"`
 	Labels    []string                 `yaml:"labels"`
 	Needs     []fixtures.Need          `yaml:"needs"`
+	Optional  []fixtures.Need          `yaml:"optional"`
 	Lab       plan.Size                `yaml:"lab"`
 	Options   map[string]string        `yaml:"options"`
 	Bounds    map[string]time.Duration `yaml:"bounds" enum:"default,ovs,agent,control,node,lease,workload,network,host,disk,command,hitless"`
@@ -56,7 +57,7 @@ func decode(root yamlfile.Node) (plan.Plan, error) {
 	path, _ := root.Position()
 	p := plan.Plan{
 		ID:        cmp.Or(f.ID, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), filepath.Base(path)),
-		Guarantee: strings.TrimSpace(f.Guarantee), Report: f.Report, Labels: f.Labels, Needs: f.Needs,
+		Guarantee: strings.TrimSpace(f.Guarantee), Report: f.Report, Labels: f.Labels, Needs: f.Needs, Optional: f.Optional,
 		Lab: f.Lab, Options: f.Options, Bounds: f.Bounds,
 		Setup: f.Setup, Steps: f.Steps, Source: path,
 	}

@@ -31,6 +31,8 @@ type Observer struct {
 type Session struct {
 	// Tolerates, if set, tells the failures after which the scenario goes on.
 	Tolerates func(reports.Failure) bool
+	// Keep, if set, tells what is carried out of a step. That is nil for one that is left out.
+	Keep func(steps.Step) steps.Step
 
 	sandbox *topology.Sandbox
 	started time.Time
@@ -140,6 +142,11 @@ func (s *Session) end(why string) {
 
 // Do carries out a step, and returns what Last then does.
 func (s *Session) Do(ctx context.Context, step steps.Step) judge.Finding {
+	if s.Keep != nil {
+		if step = s.Keep(step); step == nil {
+			return s.Last()
+		}
+	}
 	s.asked++
 	s.request(ctx, engine.Request{Step: &steps.Envelope{Step: step}})
 	return s.Last()

@@ -37,6 +37,9 @@ func (s ChangeAddress) readdress(l *Lab, h *topology.Host) error {
 		}
 		l.RecordHost(h)
 		l.Record.Saw("the uplink of %s went from %s to %s", h.ID, old, h.UnderlayIP)
+		if err := l.Traffic.Readdressed(h, old); err != nil {
+			return err
+		}
 		if err := l.Driver.Rename(h, h.Name()); err != nil { // which writes the manifest's files again
 			return err
 		}
