@@ -3,11 +3,9 @@ package topology
 import (
 	"context"
 	"fmt"
-	"net"
 	"strings"
 
 	"github.com/google/nftables"
-	"github.com/google/nftables/expr"
 
 	"github.com/reconverge/reconverge/topology/internal/ovs"
 )
@@ -23,10 +21,15 @@ func (o *OVS) Groups(ctx context.Context, bridge string) (groups []string, err e
 	return groups, err
 }
 
-// FirewallRules describes each of the host's nftables rules, but for the lab's own, by its chain and
-// the addresses that it names.
-func (h *Host) FirewallRules() (described []string, err error) {
-	conn, err := nftables.New(nftables.WithNetNSFd(int(h.Network())), nftables.AsLasting())
+// Chain is one of nftables, with its rules.
+type Chain struct {
+	*nftables.Chain
+	Rules []*nftables.Rule
+}
+
+// Firewall lists the chains of nftables, but for the lab's own.
+func (s *stack) Firewall() (list []Chain, err error) {
+	conn, err := nftables.New(nftables.WithNetNSFd(int(s.Network())), nftables.AsLasting())
 	if err != nil {
 		return nil, err
 	}
@@ -43,32 +46,21 @@ func (h *Host) FirewallRules() (described []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the chain %s: %w", chain.Name, err)
 		}
-		for _, rule := range rules {
-			described = append(described, strings.Join(append([]string{"in", chain.Table.Name, chain.Name}, addressesIn(rule)...), " "))
-		}
+		list = append(list, Chain{chain, rules})
 	}
-	return described, nil
+	return list, nil
 }
 
-// addressesIn lists the addresses that a rule compares a whole header field with, or loads to translate to.
-func addressesIn(rule *nftables.Rule) (addresses []string) {
-	whole := false
-	for _, e := range rule.Exprs {
-		var data []byte
-		switch e := e.(type) {
-		case *expr.Cmp:
-			if whole {
-				data = e.Data
-			}
-		case *expr.Immediate:
-			data = e.Data
-		}
-		switch _, whole = e.(*expr.Payload); len(data) {
-		case net.IPv4len:
-			addresses = append(addresses, net.IP(data).String())
-		case 6:
-			addresses = append(addresses, net.HardwareAddr(data).String())
-		}
+// LabLinks names, for each of the host's links to the lab's networks, that network. Where the lab's own
+// bridge has taken the uplink, the bridge stands for it.
+func (h *Host) LabLinks() map[string]string {
+	uplink := UnderlayLink
+	if h.OVS() != nil && h.bridgesUnderlay() {
+		uplink = ovs.UnderlayBridge
 	}
-	return addresses
+	links := map[string]string{uplink: "underlay", ManagementLink: "management"}
+	if h.External {
+		links[ExternalLink] = "external"
+	}
+	return links
 }

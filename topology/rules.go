@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// RoutingRules lists the host's routing rules, but for the three that a kernel starts with.
-func (h *Host) RoutingRules() ([]netlink.Rule, error) {
-	rules, err := Dump(func() ([]netlink.Rule, error) { return h.netlink.RuleList(netlink.FAMILY_V4) })
+// RoutingRules lists the routing rules, but for the three that a kernel starts with.
+func (s *stack) RoutingRules() ([]netlink.Rule, error) {
+	rules, err := Dump(func() ([]netlink.Rule, error) { return s.netlink.RuleList(netlink.FAMILY_V4) })
 	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EAFNOSUPPORT) {
 		return nil, nil // the kernel has only one table
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/diagnose/flow"
+	"github.com/reconverge/reconverge/runner/internal/diagnose/kernel"
 )
 
 // changeCauses lists how the lab differs from its baseline, first on the hosts where packets die.
@@ -60,12 +61,23 @@ func hostChanges(f *failure, id string, r rank) (list []cause) {
 	if c.before.ID == "" || c.after.ID == "" {
 		return nil
 	}
-	add := func(device, kind, format string, args ...any) {
-		list = append(list, newCause(r, device+" "+kind, id, device, "changed on %s: %s", id, fmt.Sprintf(format, args...)))
-	}
-	stackChanges(c.before.Stack, c.after.Stack, add)
-	if c.before.Unread == "" && c.after.Unread == "" {
-		c.bridgeChanges(add)
+	for _, s := range f.sitesOn(id) {
+		place := "on " + id
+		if s.namespace != "" {
+			place = "in " + s.String()
+		}
+		add := func(device, kind, format string, args ...any) {
+			list = append(list, newCause(r, device+" "+kind, id, device, "changed %s: %s", place, fmt.Sprintf(format, args...)))
+		}
+		if s.namespace != "" && len(s.after.Links) == 0 {
+			add("", "a namespace is gone", "it is gone")
+			continue
+		}
+		stackChanges(s.before, s.after, add)
+		if s.namespace == "" && c.before.Unread == "" && c.after.Unread == "" {
+			c.bridgeChanges(add)
+		}
+		f.tableChanges(s, add)
 	}
 	return list
 }
@@ -93,32 +105,24 @@ func stackChanges(before, after history.Stack, add recorder) {
 			add(old.Name, "MTU", "%s has the MTU %d, and had %d", old.Name, now.MTU, old.MTU)
 		case old.Master != now.Master:
 			add(old.Name, "master", "%s is on %s, and was on %s", old.Name, cmp.Or(now.Master, "no bridge"), cmp.Or(old.Master, "none"))
+		case old.VXLAN != nil && now.VXLAN != nil && *old.VXLAN != *now.VXLAN || portFlags(&old) != portFlags(now):
+			add(old.Name, "options", "%s has the options %q, and had %q", old.Name, linkOptions(now), linkOptions(&old))
 		case old.MAC != now.MAC && len(now.Addresses) > 0 && old.Index == now.Index:
 			add(old.Name, "MAC", "%s has the MAC %s, and had %s", old.Name, now.MAC, old.MAC)
 		}
 	}
-	for _, route := range before.Routes {
+	routes := kernel.Routes(after)
+	for _, route := range kernel.Routes(before) {
 		// The route to a link's own subnet goes with its address, which has been said.
 		old, now := linkNamed(before, route.Link), linkNamed(after, route.Link)
-		if !slices.Contains(after.Routes, route) && (old == nil || now != nil && addressesOf(old) == addressesOf(now)) {
-			add(route.Link, "route", "the route %s is gone", describeRoute(route))
+		if !slices.Contains(routes, route) && (old == nil || now != nil && addressesOf(old) == addressesOf(now)) {
+			add(route.Link, "route", "the route %s is gone", kernel.RouteText(route))
 		}
 	}
 }
 
 func addressesOf(link *history.Link) string {
 	return cmp.Or(strings.Join(slices.Sorted(slices.Values(link.Addresses)), " and "), "no address")
-}
-
-func describeRoute(route history.Route) string {
-	text := "to " + route.To
-	if route.Via != "" {
-		text += " via " + route.Via
-	}
-	if route.Link != "" {
-		text += " on " + route.Link
-	}
-	return text
 }
 
 func (c *comparison) bridgeChanges(add recorder) {
@@ -154,6 +158,12 @@ func (c *comparison) bridgeChanges(add recorder) {
 		some("lost", "lost", flows.lost)
 		some("altered", "has other actions in", flows.altered)
 		some("added", "gained", flows.added)
+		for _, sender := range flows.has {
+			if id, lost := c.lostBuckets(now, sender); lost != nil {
+				add(old.Name, "buckets", "the group %s of %s lost %s, such as actions=%s", id, old.Name, count(len(lost), "bucket"), clip(lost[0]))
+				break
+			}
+		}
 	}
 }
 
@@ -161,7 +171,7 @@ func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return strings.Replace(fmt.Sprintf("%d %ss", n, noun), "entrys", "entries", 1)
 }
 
 // leaseChanges compares the subnets that the control plane has leased.

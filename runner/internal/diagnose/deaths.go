@@ -9,6 +9,7 @@ import (
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/diagnose/flow"
+	"github.com/reconverge/reconverge/runner/internal/diagnose/kernel"
 )
 
 func (f *failure) describe(t history.Trace) string {
@@ -33,7 +34,14 @@ func (f *failure) endpoint(index int) string {
 // deaths says where each traced packet dies.
 func deaths(f *failure) (list []cause) {
 	for _, t := range f.examination.Traces {
-		if t.Forbidden || len(t.Hops) == 0 || t.Ending == history.Arrived || t.Ending == history.Unfollowed {
+		if t.Forbidden || len(t.Hops) == 0 {
+			continue
+		}
+		if t.Ending == history.Unfollowed {
+			list = append(list, firstWrongTurn(f, t)...)
+		}
+		if t.Ending == history.Arrived || t.Ending == history.Unfollowed || misleading(t) {
+			list = append(list, suspectRules(f, t)...)
 			continue
 		}
 		last := t.Hops[len(t.Hops)-1]
@@ -41,12 +49,22 @@ func deaths(f *failure) (list []cause) {
 		if len(last.Lookups) > 0 {
 			list = append(list, inFlows(f, t, last))
 		} else {
-			c := newCause(direct, last.Text, last.Host, last.Device, "dropped on %s: %s%s", last.Host, last.Text, formerly(f, t, last))
-			list = append(list, c)
+			list = append(list, inKernels(f, t, last)...)
 		}
 		list = append(list, newOnTheWay(f, t, nearby, "on the way, changed")...)
 	}
 	return list
+}
+
+// inKernels finds what keeps a packet from its receiver, outside the flow tables.
+func inKernels(f *failure, t history.Trace, last history.Hop) []cause {
+	if found := firstWrongTurn(f, t); found != nil {
+		return found
+	}
+	if turns := f.turns(t); last.Decision != nil {
+		return turns[len(turns)-1].stop()
+	}
+	return []cause{newCause(direct, last.Text, last.Host, last.Device, "dropped on %s: %s%s", last.Host, last.Text, formerly(f, t, last))}
 }
 
 // formerly tells what the baseline had at the place where a packet dies outside the flow tables.
@@ -62,12 +80,14 @@ func formerly(f *failure, t history.Trace, last history.Hop) string {
 	case history.Unrouted:
 		to, _ := netip.ParseAddr(f.endpointAt(t.To).Address)
 		for _, route := range c.before.Routes {
-			if prefix, _ := netip.ParsePrefix(route.To); prefix.Contains(to) && !slices.Contains(c.after.Routes, route) {
-				return fmt.Sprintf(" (it had the route %s before the fault)", describeRoute(route))
+			if prefix, _ := netip.ParsePrefix(route.To); last.Decision == nil && prefix.Contains(to) && !slices.Contains(c.after.Routes, route) {
+				return fmt.Sprintf(" (it had the route %s before the fault)", kernel.RouteText(route))
 			}
 		}
 	case history.NoTunnel:
-		return unaware(f, last.Host, f.endpointAt(t.From).Node)
+		if last.Decision == nil {
+			return unaware(f, last.Host, f.endpointAt(t.From).Node)
+		}
 	}
 	return ""
 }
@@ -113,6 +133,12 @@ func inFlows(f *failure, t history.Trace, last history.Hop) cause {
 		return at(v, "lost the flow for "+old.Match.Names(), "no flow for %s%s (there was one before the fault)%s", everything(old.Match), f.tunnelPeer(v, old.Match), unaware)
 	}
 
+	for i := range visits {
+		v := &visits[i]
+		if id, lost := v.host.lostBuckets(v.bridge, v.met); lost != nil {
+			return at(v, "has a group that lost buckets", "the group %s has no bucket with actions=%s (there was one before the fault)", id, clip(lost[0]))
+		}
+	}
 	if remark := trouble(v.Remarks); remark != "" {
 		return at(v, remark, "%s, in the flow %s", remark, clip(v.rule()))
 	}

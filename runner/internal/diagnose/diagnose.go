@@ -60,6 +60,8 @@ type failure struct {
 	// comparisons and designed keep what compare and everywhere have worked out.
 	comparisons map[string]*comparison
 	designed    map[string]bool
+	// departed tells of each MAC of a workload whether it has gone since the baseline.
+	departed map[string]bool
 }
 
 // open gathers what a history holds about a step and the lab after it.
@@ -83,6 +85,9 @@ func open(h *history.History, step int) *failure {
 	}
 	return f
 }
+
+// Baseline is the snapshot from before the first fault. It is empty if there is none.
+func Baseline(h *history.History) *history.Snapshot { return open(h, len(h.Steps)-1).before }
 
 // examine returns nil if the implementation has nothing to answer for: a pass, or the harness's own trouble.
 func examine(h *history.History, finding judge.Finding) *failure {
@@ -119,7 +124,7 @@ func Signature(h *history.History) string {
 }
 
 func (f *failure) causes() []cause {
-	all := slices.Concat(evident(f), disagreements(f), violations(f), serviceCauses(f), unmadeBridges(f), operation(f), deaths(f), forbidden(f), unanswered(f), onlyFamily(f), offers(f), onlyKind(f), doubled(f), outage(f), changeCauses(f))
+	all := slices.Concat(evident(f), disagreements(f), violations(f), serviceCauses(f), unmadeBridges(f), operation(f), deaths(f), forbidden(f), unanswered(f), onlyFamily(f), translations(f), offers(f), onlyKind(f), doubled(f), outage(f), changeCauses(f))
 	all = append(all, ruledOut(f))
 	slices.SortStableFunc(all, func(a, b cause) int { return cmp.Compare(a.rank, b.rank) })
 
@@ -146,13 +151,24 @@ func (f *failure) causes() []cause {
 // ruledOut says what has been ruled out.
 func ruledOut(f *failure) cause {
 	text := "the cause was not found"
-	if t := find(f.examination.Traces, func(t *history.Trace) bool { return t.Ending == history.Unfollowed && len(t.Hops) > 0 }); t != nil {
+	if t := find(f.examination.Traces, func(t *history.Trace) bool {
+		return len(t.Hops) > 0 && (t.Ending == history.Unfollowed || misleading(*t))
+	}); t != nil {
 		last := t.Hops[len(t.Hops)-1]
-		text += fmt.Sprintf(": the trace of the %s ends on %s, where %s", f.describe(*t), last.Host, last.Text)
-	} else if t := find(f.examination.Traces, func(t *history.Trace) bool { return !t.Forbidden }); t != nil {
+		if text += fmt.Sprintf(": the trace of the %s ends on %s, where %s", f.describe(*t), last.Host, last.Text); misleading(*t) {
+			text += "; but so it does at the baseline, when the path worked"
+		}
+	} else if t := find(f.examination.Traces, func(t *history.Trace) bool { return !t.Forbidden }); t != nil && f.readTables() {
+		text += fmt.Sprintf(": no route, neighbour, forwarding entry, flow or rule of nftables is seen to stop the %s", f.describe(*t))
+	} else if t != nil {
 		text += fmt.Sprintf(": routes, neighbours and flows let the %s through. Firewalls, conntrack and the datapath's cache were not examined", f.describe(*t))
 	}
 	return newCause(notFound, "not found", "", "", "%s", text)
+}
+
+// readTables reports whether the last snapshot has all hosts' tables.
+func (f *failure) readTables() bool {
+	return !slices.ContainsFunc(f.after.Hosts, func(h history.HostState) bool { return h.Tables == nil || h.Tables.Unread != "" })
 }
 
 var (

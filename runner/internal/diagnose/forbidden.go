@@ -28,7 +28,7 @@ func forbidden(f *failure) (list []cause) {
 		}
 		if t.Forbidden && (t.Ending == history.Multiplied || t.Ending == history.Arrived && f.finding.Invariant == history.Isolate) {
 			list = append(list, newOnTheWay(f, t, direct, lead)...)
-			list = append(list, stillOpen(f, t))
+			list = slices.Concat(list, firstWrongTurn(f, t), unbarred(f, t), []cause{stillOpen(f, t)})
 		}
 	}
 	hosts = append([]string{f.endpointAt(first.Receiver).Node}, hosts...)
@@ -38,11 +38,21 @@ func forbidden(f *failure) (list []cause) {
 	return list
 }
 
+// unbarred names the firewall rule that kept a forbidden packet out at the baseline, if that has gone.
+func unbarred(f *failure, t history.Trace) []cause {
+	hop := t.Formerly
+	if hop == nil || hop.Decision == nil || hop.Decision.By != history.ByFirewall || hasRule(f.siteOf(*hop).after, hop.Decision.Key, hop.Decision.Found) {
+		return nil
+	}
+	return []cause{newCause(direct, "lost a rule of "+hop.Decision.Key, hop.Host, hop.Device, "let through on %s: before the fault, %s, and that is gone", hop.Host, hop.Text)}
+}
+
 func stillOpen(f *failure, t history.Trace) cause {
 	var stops []string
 	var last history.Hop
+	overOVS := slices.ContainsFunc(t.Hops, func(hop history.Hop) bool { return len(hop.Lookups) > 0 })
 	for _, hop := range t.Hops {
-		if len(hop.Lookups) > 0 {
+		if len(hop.Lookups) > 0 || hop.Decision != nil && (hop.Decision.By == history.ByBridge || hop.Decision.By == history.ByRoute) && !overOVS {
 			stops, last = append(stops, hop.Host+" "+hop.Device), hop
 		}
 	}

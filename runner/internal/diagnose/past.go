@@ -31,6 +31,7 @@ func outage(f *failure) (list []cause) {
 		if c, ok := reinstalled(f, host, from, to); ok {
 			list = append(list, c)
 		}
+		list = append(list, rewritten(f, host, to)...)
 	}
 	return append(list, newCause(nearby, "gap", "", "", "the gap is over: it began %s, and lasted %s", f.when(from), (to-from).Round(time.Millisecond)))
 }

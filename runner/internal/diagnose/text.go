@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/diagnose/kernel"
 )
 
 // Evidence returns the texts that go beside a history, by file name. Those that would be empty are left out.
@@ -62,6 +63,13 @@ func stateText(s *history.Snapshot) string {
 			for _, f := range withNames(parseAll(bridge.Flows), &bridge) {
 				t.line(2, "%s", f)
 			}
+			for _, group := range bridge.Groups {
+				t.line(2, "%s", group)
+			}
+		}
+		for _, inner := range host.Namespaces {
+			t.line(0, "\nnamespace %s on %s", inner.Name, host.ID)
+			t.stack(inner.Stack)
 		}
 	}
 	for _, w := range s.Workloads {
@@ -85,18 +93,66 @@ func (t *text) stack(s history.Stack) {
 		if link.Up {
 			state = "up"
 		}
-		t.line(1, "link %s %s %s mtu %d%s%s %s", link.Name, link.Type, state, link.MTU,
-			optional("mac", link.MAC), optional("master", link.Master), strings.Join(slices.Concat(link.Addresses, link.Addresses6), " "))
+		t.line(1, "link %s %s %s mtu %d%s%s%s %s", link.Name, link.Type, state, link.MTU,
+			optional("mac", link.MAC), optional("master", link.Master), optional("with", linkOptions(&link)), strings.Join(slices.Concat(link.Addresses, link.Addresses6), " "))
 	}
-	for _, route := range slices.Concat(s.Routes, s.Routes6) {
-		t.line(1, "route %s", describeRoute(route))
+	for _, route := range slices.Concat(kernel.Routes(s), s.Routes6) {
+		t.line(1, "route %s", kernel.RouteText(route))
 	}
 	for _, n := range slices.SortedFunc(slices.Values(s.Neighbours), func(a, b history.Neighbour) int { return cmp.Compare(a.Address, b.Address) }) {
-		t.line(1, "neighbour %s on %s %s", n.Address, n.Link, cmp.Or(n.MAC, "unresolved"))
+		t.line(1, "neighbour %s on %s %s%s", n.Address, n.Link, cmp.Or(n.MAC, "unresolved"), flag("static", kernel.Written(n)))
+	}
+	t.tables(kernel.Tables(s))
+}
+
+func (t *text) tables(tables history.Tables) {
+	if tables.Unread != "" {
+		t.line(1, "not all tables could be read: %s", tables.Unread)
+	}
+	for _, rule := range tables.Rules {
+		t.line(1, "routing rule %s", kernel.RuleText(rule))
+	}
+	var entries []string
+	for _, entry := range tables.Forwarding {
+		entries = append(entries, kernel.ForwardingText(entry)+flag("learned", entry.Learned))
+	}
+	for _, entry := range slices.Sorted(slices.Values(entries)) {
+		t.line(1, "forwarding entry %s", entry)
+	}
+	for _, name := range slices.Sorted(maps.Keys(tables.Settings)) {
+		t.line(1, "sysctl net/%s %d", name, tables.Settings[name])
+	}
+	for _, chain := range tables.Chains {
+		t.line(1, "chain %s%s%s", kernel.ChainText(&chain), optional("hook", chain.Hook), flag("policy drop", chain.Drops))
+		for _, rule := range chain.Rules {
+			t.line(2, "%s", kernel.FirewallText(rule))
+		}
 	}
 }
 
-// changesText lists every difference from the baseline, and then the flows in full.
+// flag is a word, or nothing unless it is set.
+func flag(word string, set bool) string {
+	if !set {
+		return ""
+	}
+	return " " + word
+}
+
+func portFlags(link *history.Link) string {
+	return flag("isolated", link.Isolated) + flag("neigh_suppress", link.Suppresses)
+}
+
+// linkOptions describes a VXLAN device's and a bridge port's, in the words of ip link.
+func linkOptions(link *history.Link) string {
+	words := portFlags(link)
+	if v := link.VXLAN; v != nil {
+		words = optional("id", v.VNI) + optional("dstport", v.Port) + optional("local", v.Local) + optional("remote", link.Remote) +
+			flag("learning", v.Learning) + flag("proxy", v.Proxy) + flag("external", v.External) + words
+	}
+	return strings.TrimSpace(words)
+}
+
+// changesText lists every difference from the baseline, and then the flows and the kernels' entries in full.
 func changesText(f *failure) string {
 	if len(f.before.Hosts) == 0 || len(f.after.Hosts) == 0 {
 		return ""
@@ -121,8 +177,24 @@ func changesText(f *failure) string {
 				t.line(0, "+ %s", added)
 			}
 		}
+		for _, s := range f.sitesOn(host.ID) {
+			t.differences(s)
+		}
 	}
 	return cmp.Or(t.String(), "nothing differs from the baseline\n")
+}
+
+func (t *text) differences(s site) {
+	lost, gained := s.differences()
+	if len(lost)+len(gained) > 0 {
+		t.line(0, "\n%s", s)
+	}
+	for _, e := range lost {
+		t.line(0, "- %s %s", e.Kind, e.Text)
+	}
+	for _, e := range gained {
+		t.line(0, "+ %s %s", e.Kind, e.Text)
+	}
 }
 
 func tracesText(f *failure) string {
@@ -146,6 +218,9 @@ func tracesText(f *failure) string {
 			if hop.Text != "" {
 				t.line(2, "%s", hop.Text)
 			}
+		}
+		if hop := trace.Formerly; hop != nil {
+			t.line(1, "at the baseline, it ends on %s: %s", hop.Host, hop.Text)
 		}
 		t.line(0, "")
 	}

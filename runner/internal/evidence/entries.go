@@ -1,47 +1,63 @@
 package evidence
 
 import (
-	"errors"
 	"fmt"
 	"net"
+	"strings"
 
+	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
 	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/topology"
 )
 
-// readEntries reads what a host's kernel keeps for good, beside its links, main routes and neighbours.
-func readEntries(h *topology.Host) (entries []history.Entry, err error) {
+// entries lists what a kernel keeps for good, beside its links, main routes and neighbours.
+func (r reading) entries() (entries []history.Entry) {
 	add := func(kind, format string, args ...any) {
 		entries = append(entries, history.Entry{Kind: kind, Text: fmt.Sprintf(format, args...)})
 	}
-	routes, noRoutes := topology.Dump(func() ([]netlink.Route, error) {
-		return h.Netlink().RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
-	})
-	for _, route := range routes {
-		if route.Table != unix.RT_TABLE_MAIN && route.Table != unix.RT_TABLE_LOCAL {
-			add("route", "%s%s table %d", route.Dst, labelled(" via ", route.Gw), route.Table)
-		}
+	for _, route := range r.routes {
+		add("route", "%s%s table %d", route.Dst, labelled(" via ", route.Gw), route.Table)
 	}
-	rules, noRules := h.RoutingRules()
-	for _, rule := range rules {
+	for _, rule := range r.rules {
 		add("routing rule", "%d: from %s to %s lookup %d", rule.Priority, orAll(rule.Src), orAll(rule.Dst), rule.Table)
 	}
-	forwarding, noForwarding := topology.Dump(func() ([]netlink.Neigh, error) { return h.Netlink().NeighList(0, unix.AF_BRIDGE) })
-	for _, entry := range forwarding {
-		// Every link lists the multicast addresses that it listens to.
-		listens := entry.IP == nil && len(entry.HardwareAddr) > 0 && entry.HardwareAddr[0]&1 != 0
-		if entry.State&(netlink.NUD_PERMANENT|netlink.NUD_NOARP) != 0 && !listens {
+	for _, entry := range r.forwarding {
+		if entry.State&(netlink.NUD_PERMANENT|netlink.NUD_NOARP) != 0 {
 			add("forwarding entry", "%s%s", entry.HardwareAddr, labelled(" dst ", entry.IP))
 		}
 	}
-	firewall, noFirewall := h.FirewallRules()
-	for _, rule := range firewall {
-		add("firewall rule", "%s", rule)
+	for _, chain := range r.chains {
+		for _, rule := range chain.Rules {
+			add("firewall rule", "%s", strings.Join(append([]string{"in", chain.Table.Name, chain.Name}, addressesIn(rule)...), " "))
+		}
 	}
-	return entries, errors.Join(noRoutes, noRules, noForwarding, noFirewall)
+	return entries
+}
+
+// addressesIn lists the addresses that a rule compares a whole header field with, or loads to translate to.
+func addressesIn(rule *nftables.Rule) (addresses []string) {
+	whole := false
+	for _, e := range rule.Exprs {
+		var data []byte
+		switch e := e.(type) {
+		case *expr.Cmp:
+			if whole {
+				data = e.Data
+			}
+		case *expr.Immediate:
+			data = e.Data
+		}
+		switch _, whole = e.(*expr.Payload); len(data) {
+		case net.IPv4len:
+			addresses = append(addresses, net.IP(data).String())
+		case 6:
+			addresses = append(addresses, net.HardwareAddr(data).String())
+		}
+	}
+	return addresses
 }
 
 // readHeld lists the processes and the open files of the implementation's services. A half-open connection

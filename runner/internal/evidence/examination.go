@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/diagnose"
 	"github.com/reconverge/reconverge/runner/internal/diagnose/trace"
 	"github.com/reconverge/reconverge/runner/internal/judge"
 	"github.com/reconverge/reconverge/runner/internal/probe"
@@ -30,7 +31,11 @@ func (c *Collector) examine(h *history.History, finding judge.Finding, state *hi
 	examination := history.Examination{Gateways: lab.gateways(h, state)}
 	var hosts []string
 	for _, failing := range failingProbes(h, finding) {
-		for _, t := range tracer.Follow(failing) {
+		traces := tracer.Follow(failing.Probe)
+		if before := diagnose.Baseline(h); failing.opened < before.At && len(before.Hosts) > 0 {
+			traces[len(traces)-1].Formerly = tracer.Formerly(before, failing.Probe)
+		}
+		for _, t := range traces {
 			examination.Traces = append(examination.Traces, t)
 			hosts = append(hosts, t.Hops[len(t.Hops)-1].Host, h.Endpoints[t.To].Node, h.Endpoints[t.From].Node)
 		}
@@ -51,6 +56,7 @@ func (c *Collector) examine(h *history.History, finding judge.Finding, state *hi
 			troubled = append(troubled, event.Host)
 		}
 	}
+	examination.Connections = lab.connections(h, finding, hosts)
 	examination.Said = c.logs.of(append(hosts, distinct(troubled, maxExamined)...))
 	return &examination
 }
@@ -65,8 +71,14 @@ func distinct(names []string, most int) (first []string) {
 	return first
 }
 
+// failingProbe is one of a path that has been probed since a time.
+type failingProbe struct {
+	trace.Probe
+	opened time.Duration
+}
+
 // failingProbes picks a few that are as unlike as can be, and the simplest of their sort.
-func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Probe) {
+func failingProbes(h *history.History, finding judge.Finding) (probes []failingProbe) {
 	if sightings := map[history.Invariant][]history.Sighting{history.Isolate: h.Leaks, history.NoLoop: h.Duplicates}[finding.Invariant]; len(sightings) > 0 {
 		path, kind := h.Paths[sightings[0].Path], history.Denied
 		if !traceable(h, sightings[0].Path) {
@@ -77,7 +89,7 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 		} else if path.Kind.Forbidden() {
 			kind = path.Kind
 		}
-		return []trace.Probe{{From: path.From, To: sightings[0].Receiver, Kind: kind, Port: probe.Port}}
+		return []failingProbe{{trace.Probe{From: path.From, To: sightings[0].Receiver, Kind: kind, Port: probe.Port}, path.Opened}}
 	}
 	if finding.Invariant == history.Intact || finding.Invariant == history.Isolate {
 		return nil // a trace finds where a packet dies, and these arrive
@@ -102,7 +114,7 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []trace.Pr
 		if path.Kind == history.Flow {
 			failing.Port = probe.FlowPort
 		}
-		seen[s], probes = true, append(probes, failing)
+		seen[s], probes = true, append(probes, failingProbe{failing, path.Opened})
 	}
 	return probes
 }

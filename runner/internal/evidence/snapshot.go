@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -53,10 +51,11 @@ func snapshot(driver *fixtures.Driver, r *record.Recorder, full, inventory bool)
 	if inventory {
 		halfOpen, unread = driver.Lab.HalfOpen()
 	}
+	workloads := workloadsOf(driver)
 	s.Hosts = make([]history.HostState, len(hosts))
 	for i, h := range hosts {
 		readers.Go(func() error {
-			if s.Hosts[i] = readHost(ctx, h, inventory); inventory {
+			if s.Hosts[i] = readHost(ctx, h, workloads, inventory); inventory {
 				s.Hosts[i].Held = readHeld(h, halfOpen)
 			}
 			return nil
@@ -88,11 +87,18 @@ func Rows(ctx context.Context, driver *fixtures.Driver) (rows []history.Row, err
 	return rows, err
 }
 
-func readHost(ctx context.Context, h *topology.Host, allGroups bool) history.HostState {
+func readHost(ctx context.Context, h *topology.Host, workloads []*topology.Workload, allGroups bool) history.HostState {
 	state := history.HostState{ID: h.ID, Name: h.Name()}
 	var err error
 	if state.Stack, err = readStack(h.Netlink()); err == nil {
-		state.Entries, err = readEntries(h)
+		var tables reading
+		tables, err = readTables(h, &state.Stack)
+		state.Entries = tables.entries()
+		state.Namespaces = readNamespaces(h, workloads, state.Tables)
+	}
+	networks := h.LabLinks()
+	for i, link := range state.Links {
+		state.Links[i].Network = networks[link.Name]
 	}
 	if err == nil && h.OVS() != nil {
 		state.Bridges, err = readBridges(ctx, h.OVS(), allGroups)
@@ -121,52 +127,9 @@ func readBridges(ctx context.Context, ovs *topology.OVS, allGroups bool) (bridge
 	return bridges, err
 }
 
-func readStack(handle *netlink.Handle) (stack history.Stack, err error) {
-	var errs [4]error
-	var links []netlink.Link
-	var addresses []netlink.Addr
-	var routes []netlink.Route
-	var neighbours []netlink.Neigh
-	links, errs[0] = topology.Dump(handle.LinkList)
-	addresses, errs[1] = topology.Dump(func() ([]netlink.Addr, error) { return handle.AddrList(nil, netlink.FAMILY_ALL) })
-	routes, errs[2] = topology.Dump(func() ([]netlink.Route, error) { return handle.RouteList(nil, netlink.FAMILY_ALL) })
-	neighbours, errs[3] = topology.Dump(func() ([]netlink.Neigh, error) { return handle.NeighList(0, netlink.FAMILY_V4) })
-
-	names, held, held6 := map[int]string{}, map[int][]string{}, map[int][]string{}
-	for _, link := range links {
-		names[link.Attrs().Index] = link.Attrs().Name
+func workloadsOf(driver *fixtures.Driver) (list []*topology.Workload) {
+	for _, w := range driver.Workloads() {
+		list = append(list, w.Workload)
 	}
-	for _, address := range addresses {
-		if address.IP.To4() != nil {
-			held[address.LinkIndex] = append(held[address.LinkIndex], address.IPNet.String())
-		} else if address.IP.IsGlobalUnicast() {
-			held6[address.LinkIndex] = append(held6[address.LinkIndex], address.IPNet.String())
-		}
-	}
-	for _, link := range links {
-		a := link.Attrs()
-		stack.Links = append(stack.Links, history.Link{
-			Name: a.Name, Index: a.Index, Type: link.Type(), MAC: a.HardwareAddr.String(), MTU: a.MTU,
-			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index], Addresses6: held6[a.Index],
-			Remote: remoteOf(link),
-		})
-	}
-	for _, route := range routes {
-		entry := history.Route{To: route.Dst.String(), Link: names[route.LinkIndex]}
-		if route.Gw != nil {
-			entry.Via = route.Gw.String()
-		}
-		if route.Family == netlink.FAMILY_V4 {
-			stack.Routes = append(stack.Routes, entry)
-		} else if route.Family == netlink.FAMILY_V6 && !route.Dst.IP.IsLinkLocalUnicast() && !route.Dst.IP.IsLoopback() {
-			stack.Routes6 = append(stack.Routes6, entry)
-		}
-	}
-	for _, neighbour := range neighbours {
-		stack.Neighbours = append(stack.Neighbours, history.Neighbour{
-			Address: neighbour.IP.String(), MAC: neighbour.HardwareAddr.String(), Link: names[neighbour.LinkIndex],
-			Permanent: neighbour.State&netlink.NUD_PERMANENT != 0,
-		})
-	}
-	return stack, errors.Join(errs[:]...)
+	return list
 }

@@ -37,18 +37,33 @@ func (l liveLab) host(id string) *topology.Host {
 }
 
 func (l liveLab) Route(at trace.Place, q trace.Question) (trace.Route, error) {
-	var handle *netlink.Handle
-	if h := l.host(at.Host); h != nil && at.Workload == "" {
-		handle = h.Netlink()
-	}
+	route, err := trace.Route{}, errGone
+	l.inEach(at.Host, at.Namespace != "", func(place trace.Place, n namespace) {
+		if place == at {
+			route, err = askRoute(n.Netlink(), q)
+		}
+	})
 	for _, w := range l.driver.Workloads() {
 		if w.Name == at.Workload {
-			handle = w.Netlink()
+			route, err = askRoute(w.Netlink(), q)
 		}
 	}
-	if handle == nil {
-		return trace.Route{}, errGone
+	return route, err
+}
+
+// inEach visits a host's own namespace and, if inner, those that the implementation has made in it.
+func (l liveLab) inEach(host string, inner bool, visit func(trace.Place, namespace)) {
+	h := l.host(host)
+	if h == nil {
+		return
 	}
+	if visit(trace.Place{Host: host}, h); inner {
+		// The snapshot says what cannot be read.
+		_ = h.EachNamespace(workloadsOf(l.driver), func(n *topology.Namespace) { visit(trace.Place{Host: host, Namespace: n.Name}, n) })
+	}
+}
+
+func askRoute(handle *netlink.Handle, q trace.Question) (trace.Route, error) {
 	routes, err := handle.RouteGetWithOptions(q.To.AsSlice(), &netlink.RouteGetOptions{Iif: q.Link, SrcAddr: q.From.AsSlice()})
 	if err != nil || len(routes) == 0 {
 		return trace.Route{}, err

@@ -107,7 +107,7 @@ func (l leg) leaveOVS(host string, outputs []output, w way) (ways []way, sentTo 
 		if w.packet.tunnel.kind != "" {
 			peer, _ := l.holder(out.tunnel.dst)
 			sentTo = append(sentTo, cmp.Or(peer, out.tunnel.dst.String()+" (which no host has)"))
-			if peer == l.to.Host {
+			if peer == l.to.Host || peer == l.hostBehind(out.dstMAC, Place{Host: host}) {
 				ways, direct = append(ways, l.underlay(host, w)...), true
 			} else if peer != "" {
 				elsewhere = append(elsewhere, w.packet)
@@ -115,8 +115,7 @@ func (l leg) leaveOVS(host string, outputs []output, w way) (ways []way, sentTo 
 			continue
 		}
 		w.packet.tunnel = tunnel{}
-		at := Place{Host: host}
-		link := named(l.stack(at), port.name)
+		at, link := l.portLink(host, port.name)
 		if link == nil {
 			continue
 		}
@@ -148,10 +147,10 @@ func (l leg) leaveOVS(host string, outputs []output, w way) (ways []way, sentTo 
 
 // deadEnd tells of a packet of which OVS sends no copy towards the receiver. hops are those in this OVS.
 func (l leg) deadEnd(host string, hops []history.Hop, sentTo []string, w way) []way {
-	if link := l.hostEnd(l.to); link != nil && host == l.to.Host {
-		if l.loose(host, link) {
+	if at, link := l.hostEnd(l.to); link != nil && host == l.to.Host {
+		if l.loose(at, link) {
 			w.hops = slices.Concat(w.hops, hops)
-			return w.then(host, link.Name, "%s is on no bridge", l.describe(Place{Host: host}, link)).end(history.Unplugged)
+			return l.unplugged(at, link, w)
 		}
 		// A flood goes on to other bridges, but it is the receiver's own that leaves it out.
 		for i, hop := range slices.Backward(hops) {

@@ -63,7 +63,26 @@ func (p packet) answer() packet {
 	return packet{protocol: p.protocol, src: p.dst, dst: p.src, srcPort: p.dstPort, dstPort: p.srcPort, reply: true, ttl: initialTTL}
 }
 
-const initialTTL = 64
+// answerARP is the reply that gives a MAC for the address that was asked for.
+func (p packet) answerARP(mac string) packet {
+	reply := p.answer()
+	reply.srcMAC, reply.dstMAC, reply.sender, reply.target = mac, p.sender, mac, p.sender
+	return reply
+}
+
+// withPort names the packet by its protocol and, if that is fixed, the port that it goes to.
+func (p packet) withPort() string {
+	if p.protocol != udp && p.protocol != tcp || p.dstPort == anyPort {
+		return p.protocol
+	}
+	return fmt.Sprintf("%s for port %d", p.protocol, p.dstPort)
+}
+
+const (
+	initialTTL = 64
+	// anyPort stands for one that the sender's kernel picks.
+	anyPort = 40000
+)
 
 // datapathFlow writes the packet for ofproto/trace. Given a datapath's port and not an OpenFlow port,
 // OVS itself finds the tunnel port that would take it.

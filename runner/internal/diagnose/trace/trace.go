@@ -9,18 +9,23 @@ import (
 	"slices"
 
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/diagnose/kernel"
 )
 
-// Place is a network namespace: a workload's, or else the host's own.
-type Place struct{ Host, Workload string }
+// Place is a network namespace: a workload's, one that the implementation has made, or else the host's own.
+type Place struct{ Host, Workload, Namespace string }
 
-func (p Place) String() string { return cmp.Or(p.Workload, p.Host) }
+func (p Place) own() bool { return p == Place{Host: p.Host} }
 
-// Question asks a kernel what it does with a packet. From and Link are set for one that has come in.
-type Question struct {
-	To, From netip.Addr
-	Link     string
+func (p Place) String() string {
+	if p.Namespace != "" {
+		return fmt.Sprintf("the namespace %s of %s", p.Namespace, p.Host)
+	}
+	return cmp.Or(p.Workload, p.Host)
 }
+
+// Question asks a kernel what it does with a packet.
+type Question = kernel.Question
 
 // Route is a kernel's answer.
 type Route struct {
@@ -47,8 +52,8 @@ type Probe struct {
 // Bounds on one probe's trace.
 const (
 	maxQuestions = 24
-	maxHops      = 80
-	maxMoves     = 2000
+	maxHops      = 120
+	maxMoves     = 5000
 )
 
 // Tracer follows probes through one state of a lab.
@@ -58,6 +63,7 @@ type Tracer struct {
 	State     *history.Snapshot
 
 	ports map[string][]datapathPort
+	ends  map[string]map[[2]int][]end
 }
 
 // leg is one packet's journey, which may branch.
@@ -86,11 +92,30 @@ type way struct {
 	aside bool
 	// back is set if the packet travels against the leg, as the answer to an ARP request does.
 	back bool
+	// translated is set once its source may have been changed, and markedIn is where a rule may have marked it.
+	translated bool
+	markedIn   Place
+	cables     []crossing
 }
 
 func (w way) then(host, device, format string, args ...any) way {
 	w.hops = append(slices.Clip(w.hops), history.Hop{Host: host, Device: device, Text: fmt.Sprintf(format, args...)})
 	return w
+}
+
+// by adds to the last hop what the kernel looked up there.
+func (w way) by(at Place, d history.Decision) way {
+	d.Namespace, d.Workload = at.Namespace, at.Workload
+	w.hops = slices.Clone(w.hops)
+	w.hops[len(w.hops)-1].Decision = &d
+	return w
+}
+
+func (w way) ended() bool { return w.ending != "" }
+
+func (w way) arrive(at Place, link *history.Link) []way {
+	w.at, w.link = at, link
+	return w.then(at.Host, cmp.Or(at.Workload, link.Name), "%s takes it", at).end(history.Arrived)
 }
 
 func (w way) end(ending history.Ending) []way {
@@ -123,14 +148,13 @@ func placeOf(e history.Endpoint) Place {
 	if e.Host {
 		return Place{Host: e.Node}
 	}
-	return Place{e.Node, e.Name}
+	return Place{Host: e.Node, Workload: e.Name}
 }
 
 // Follow traces a probe, and then its reply if it needs one. The last trace is that of the first
 // packet that does not arrive, which may be ARP.
 func (t *Tracer) Follow(probe Probe) []history.Trace {
 	from, to := t.Endpoints[probe.From], t.Endpoints[probe.To]
-	const anyPort = 40000
 	p := packet{protocol: udp, srcPort: probe.Port, dstPort: probe.Port, ttl: initialTTL}
 	p.dst, _ = netip.ParseAddr(to.Address)
 	switch probe.Kind {
@@ -154,7 +178,7 @@ func (t *Tracer) Follow(probe Probe) []history.Trace {
 
 	there := l.follow(p)
 	traces := []history.Trace{there.trace(probe.From, probe.To)}
-	if there.ending == history.Arrived && p.protocol != udp {
+	if there.ending == history.Arrived && p.protocol != udp && !there.translated {
 		traces = append(traces, l.reversed().follow(there.packet.answer()).trace(probe.To, probe.From))
 	}
 	return traces

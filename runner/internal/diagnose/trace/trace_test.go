@@ -27,13 +27,13 @@ func newTwoNodes() *twoNodes {
 			ID: id,
 			Stack: history.Stack{Links: []history.Link{
 				{Name: "eth0", Index: 2, Type: "veth", Peer: 100 + n, MTU: 1500, Up: true, Addresses: []string{fmt.Sprintf("198.18.0.%d/16", n)}},
-				{Name: "tap", Index: 5, Type: "veth", Peer: 2, MTU: 1450, Up: true},
+				{Name: "tap", Index: 5, Type: "veth", Peer: 2, Away: true, MTU: 1450, Up: true},
 			}},
 			Bridges: []history.Bridge{{Name: "br0", Ports: []history.Port{{Name: "tap"}, {Name: "vx"}}}},
 		})
 		lab.Workloads = append(lab.Workloads, history.WorkloadState{Name: fmt.Sprint("w", n), Node: id, Stack: history.Stack{
 			Links: []history.Link{{
-				Name: "eth0", Index: 2, Type: "veth", Peer: 5, MTU: 1450, Up: true,
+				Name: "eth0", Index: 2, Type: "veth", Peer: 5, Away: true, MTU: 1450, Up: true,
 				MAC: fmt.Sprint("02:00:00:00:00:0", n), Addresses: []string{fmt.Sprintf("10.0.0.%d/24", n)},
 			}},
 		}})
