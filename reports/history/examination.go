@@ -9,8 +9,9 @@ type Examination struct {
 	// Switches tells of the bridges of the hosts that the failure points to.
 	Switches []Switch `json:"switches,omitempty"`
 	// Said holds the telling log lines of services, above all of those that exited.
-	Said     []Saying  `json:"said,omitempty"`
-	Gateways []Gateway `json:"gateways,omitempty"`
+	Said        []Saying     `json:"said,omitempty"`
+	Gateways    []Gateway    `json:"gateways,omitempty"`
+	Connections []Connection `json:"connections,omitempty"`
 }
 
 // Gateway is what one of the manifest's gateways was seen to do.
@@ -41,6 +42,8 @@ type Trace struct {
 	Hops      []Hop `json:"hops"`
 	// Ending is what became of it at the last hop.
 	Ending Ending `json:"ending"`
+	// Formerly is where the kernels of the baseline's snapshot stop the same probe, if they do.
+	Formerly *Hop `json:"formerly,omitempty"`
 }
 
 // Ending is how a trace ends.
@@ -51,7 +54,7 @@ const (
 	// Arrived means that nothing on the way stops the packet, and Multiplied that it arrives more than once.
 	Arrived    Ending = "arrived"
 	Multiplied Ending = "multiplied"
-	// Dropped means that a bridge's flows send it nowhere, and Misdirected that they send it only elsewhere.
+	// Dropped means that flows, forwarding entries or a firewall send it nowhere, and Misdirected that they send it only elsewhere.
 	Dropped     Ending = "dropped"
 	Misdirected Ending = "misdirected"
 	// Unplugged means that a link on the way is missing, is down, or is on no bridge.
@@ -75,8 +78,9 @@ type Hop struct {
 	Device string `json:"device,omitempty"`
 	Text   string `json:"text,omitempty"`
 	// Fields are the packet's as it enters an OVS bridge, written like a flow's match.
-	Fields  string   `json:"fields,omitempty"`
-	Lookups []Lookup `json:"lookups,omitempty"`
+	Fields   string    `json:"fields,omitempty"`
+	Lookups  []Lookup  `json:"lookups,omitempty"`
+	Decision *Decision `json:"decision,omitempty"`
 }
 
 // Lookup is a packet's visit to an OpenFlow table.

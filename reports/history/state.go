@@ -31,6 +31,8 @@ type Stack struct {
 	// Routes6 are those of IPv6, but for the link-local.
 	Routes6    []Route     `json:"routes6,omitempty"`
 	Neighbours []Neighbour `json:"neighbours,omitempty"`
+	// Tables is nil for a workload, and in histories from before they were read.
+	Tables *Tables `json:"tables,omitempty"`
 }
 
 // HostState is the state of a host that is running.
@@ -39,7 +41,8 @@ type HostState struct {
 	// Name is the name that it goes by, and so what rows call it.
 	Name string `json:"name"`
 	Stack
-	Bridges []Bridge `json:"bridges,omitempty"`
+	Namespaces []Namespace `json:"namespaces,omitempty"`
+	Bridges    []Bridge    `json:"bridges,omitempty"`
 	// Entries is what else its kernel keeps until someone deletes it.
 	Entries []Entry `json:"entries,omitempty"`
 	// Held is the processes and open files of the implementation's services. Only noleak reads it.
@@ -72,13 +75,28 @@ type Link struct {
 	Addresses6 []string `json:"addresses6,omitempty"`
 	// Remote is the other end of a tunnel device that has only one.
 	Remote string `json:"remote,omitempty"`
+	VXLAN  *VXLAN `json:"vxlan,omitempty"`
+	// Away is set if a veth's other end, or a tunnel's socket, is in another namespace.
+	Away bool `json:"away,omitempty"`
+	// Network names the lab's network that it is plugged into, such as "underlay".
+	Network string `json:"network,omitempty"`
+	// Isolated and Suppresses are a bridge port's flags isolated and neigh_suppress.
+	Isolated   bool `json:"isolated,omitempty"`
+	Suppresses bool `json:"suppresses,omitempty"`
+	// VLANs is set for a bridge that filters by them.
+	VLANs bool `json:"vlans,omitempty"`
 }
 
-// Route is an entry of the main routing table.
+// Route is an entry of a routing table.
 type Route struct {
 	To   string `json:"to"`
 	Via  string `json:"via,omitempty"`
 	Link string `json:"link,omitempty"`
+	// Type is set for one that forwards nothing, such as "blackhole".
+	Type   string `json:"type,omitempty"`
+	Metric int    `json:"metric,omitempty"`
+	// Table is 0 for the main one.
+	Table int `json:"table,omitempty"`
 }
 
 // Neighbour is an entry of the ARP table. MAC is empty while it is unresolved.
@@ -88,6 +106,8 @@ type Neighbour struct {
 	Link    string `json:"link"`
 	// Permanent is set for an entry that was written by hand, and so needs no ARP.
 	Permanent bool `json:"permanent,omitempty"`
+	// Installed is set for one that a control plane keeps in the kernel's place, and that needs no ARP either.
+	Installed bool `json:"installed,omitempty"`
 }
 
 // Bridge is an OVS bridge.
