@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// kubeTools returns the folder of kube-apiserver, etcd, kubectl and actionlint.
+// kubeTools returns the folder of kube-apiserver, kube-proxy, etcd, kubectl and actionlint.
 func kubeTools(t *testing.T) string {
 	t.Helper()
 	folder, err := exec.Command("../scripts/kube-tools").Output()
@@ -49,4 +49,24 @@ func TestKubernetesObjectsFollowTheLab(t *testing.T) {
 	onlyInFull(t)
 	o := results(t, "run", "testdata/kubernetes-objects.yaml", "--impl", kubenet(t), "--strict")
 	o.expect(t, 0, "1 passed")
+}
+
+func TestReadyFollowsTheNode(t *testing.T) {
+	onlyInFull(t)
+	o := results(t, "run", "testdata/kubernetes-ready.yaml", "--impl", kubenet(t), "--strict")
+	o.expect(t, 0, "1 passed")
+}
+
+func TestKubeProxyServesTheLabsServices(t *testing.T) {
+	onlyInFull(t)
+	impl := "testdata/kube-proxy.yaml,tools=" + kubeTools(t)
+	results(t, "run", "service/backend-replaced", "--impl", impl, "--strict").expect(t, 0, "1 passed")
+	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=nftables", "--strict").expect(t, 0, "1 passed")
+}
+
+func TestAnOfferThatNothingEnforcesGetsNoPass(t *testing.T) {
+	onlyInFull(t)
+	impl := "testdata/kube-proxy.yaml,tools=" + kubeTools(t)
+	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=off").expect(t, 3, "baseline", "service")
+	results(t, "run", "service/removed", "--impl", impl+",claim=policy").expect(t, 3, "baseline", "policy")
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -77,7 +78,16 @@ func (e *ProgramError) Error() string {
 func (h *Host) Watch(watcher *Watcher) { h.watcher.Store(watcher) }
 
 // Run executes a command to its end, and returns its standard output. If ctx ends first, it is killed.
-func (h *Host) Run(ctx context.Context, command Command) ([]byte, error) {
+// It may be called from inside Enter.
+func (h *Host) Run(ctx context.Context, command Command) (output []byte, err error) {
+	// A thread that is inside a host cannot find the program to kill it. No new goroutine gets such a thread.
+	var outside sync.WaitGroup
+	outside.Go(func() { output, err = h.run(ctx, command) })
+	outside.Wait()
+	return output, err
+}
+
+func (h *Host) run(ctx context.Context, command Command) ([]byte, error) {
 	if command.Name != "" && command.Watcher == nil {
 		command.Watcher = h.watcher.Load()
 	}

@@ -36,6 +36,9 @@ func newOffers(t *Traffic) *Offers {
 			t.record.Add(history.Event{Uncovered: "the offer " + key + " in IPv6, because offers.ipv6 does not name it"})
 		}
 	}
+	if impl.PolicyStopsICMP() {
+		t.record.Add(history.Event{Uncovered: "converge of ICMP from the source of a rule to its receiver, because offers.policy has stops-icmp"})
+	}
 	return &Offers{traffic: t, outside: map[history.Family]*endpoint{}, services: map[netip.AddrPort]*endpoint{}}
 }
 
@@ -182,7 +185,7 @@ func (o *Offers) update() error {
 		return slices.ContainsFunc(o.open, func(old route) bool { return old.from == r.from && old.To == r.To })
 	}
 	due = append(slices.DeleteFunc(slices.Clone(due), existed), slices.DeleteFunc(due, func(r route) bool { return !existed(r) })...)
-	var stale []int
+	stale := o.dropRuledEchoes()
 	o.open = slices.DeleteFunc(o.open, func(r route) bool {
 		if isOpen[r.key()] = true; !keys[r.key()] {
 			stale = append(stale, r.index)
