@@ -46,6 +46,8 @@ func hostileResult(s string) reports.Result {
 		r.Details, r.Notes, r.Loosened = []string{s}, []string{s}, []string{s}
 		r.Guarantee, r.Entries, r.Near, r.Untested, r.Broad = s, strings.ReplaceAll(s, "\n", ""), []string{s}, []string{s}, true
 		r.File, r.Upgrades = &reports.ScenarioFile{Path: s, SHA256: "1f", Shadows: true}, []reports.Component{{Name: s, Version: s, SHA256: s}}
+		r.Upgrade = &reports.Upgrade{From: reports.Release{Name: s, Digest: "1f"}, To: reports.Release{Name: s, Digest: "2e", Components: r.Upgrades}}
+		r.Turns = []reports.Turn{{Host: s, Text: s, Recovered: true, Replaced: []string{s}}}
 		r.Diagnosis = []reports.Cause{{Text: s, Host: "node-1", Device: s}}
 	}
 	r := sampleHeader(runs...)

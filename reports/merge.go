@@ -24,7 +24,7 @@ func Merge(dir string, sources ...*Stored) (*Folder, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("no result folder to merge")
 	}
-	if err := cmp.Or(checkShards(sources), checkDistinct(sources), checkBuilds(sources)); err != nil {
+	if err := cmp.Or(checkShards(sources), checkDistinct(sources), checkBuilds(sources), checkUpgrades(sources)); err != nil {
 		return nil, err
 	}
 	header := mergeHeaders(sources)
@@ -144,6 +144,29 @@ func checkBuilds(sources []*Stored) error {
 					impl.Name, s.dir, impl.Digest, other.dir, other.digest)
 			}
 			builds[impl.Name] = build{impl.Digest, s.dir}
+		}
+	}
+	return nil
+}
+
+// checkUpgrades keeps the upgrades of one implementation to two builds from passing for repeats.
+func checkUpgrades(sources []*Stored) error {
+	type target struct {
+		Release
+		dir string
+	}
+	targets := map[string]target{}
+	for _, s := range sources {
+		for _, run := range s.Result.Runs {
+			if run.Upgrade == nil {
+				continue
+			}
+			to := run.Upgrade.To
+			if other, seen := targets[run.Impl]; seen && other.Digest != to.Digest {
+				return fmt.Errorf("%q was upgraded to %q (digest %q) in %s, but to %q (%q) in %s: compare them with --baseline instead",
+					run.Impl, to.Name, to.Digest, s.dir, other.Name, other.Digest, other.dir)
+			}
+			targets[run.Impl] = target{to, s.dir}
 		}
 	}
 	return nil

@@ -55,6 +55,12 @@ type (
 	Implementation = result.Implementation
 	// Component is a file that ran.
 	Component = result.Component
+	// Upgrade is the two builds between which a run takes its hosts.
+	Upgrade = result.Upgrade
+	// Release is one of those builds.
+	Release = result.Release
+	// Turn is what a rolling did to one host, and what that cost.
+	Turn = result.Turn
 	// Shard is one of several parts that a set of jobs was split into.
 	Shard = result.Shard
 	// Source is a command whose result was merged with others.

@@ -66,11 +66,17 @@ func runSpec(ctx ginkgo.SpecContext, impl string, scenario Scenario) {
 	}
 }
 
-// settingsFromEnvironment stands for --datapath and --runtime.
+// settingsFromEnvironment stands for --datapath, --runtime and --upgrade-to.
 func settingsFromEnvironment() (engine.Settings, error) {
 	s := engine.Settings{
 		Datapath: cmp.Or(topology.Datapath(strings.ToLower(os.Getenv("RECONVERGE_DATAPATH"))), topology.Userspace),
 		Runtime:  cmp.Or(plan.Runtime(strings.ToLower(os.Getenv("RECONVERGE_RUNTIME"))), plan.NamespaceRuntime),
+	}
+	if typed := os.Getenv("RECONVERGE_UPGRADE_TO"); typed != "" {
+		var err error
+		if s.UpgradeTo, err = fixtures.ParseOptions(typed); err != nil {
+			return s, fmt.Errorf("RECONVERGE_UPGRADE_TO: %w", err)
+		}
 	}
 	switch {
 	case s.Runtime != plan.NamespaceRuntime && s.Runtime != plan.DockerRuntime:

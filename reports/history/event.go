@@ -10,6 +10,7 @@ type Event struct {
 	Migrated    *Migrated      `json:",omitempty"`
 	Paths       []PathUpdate   `json:",omitempty"`
 	Step        *Step          `json:",omitempty"`
+	Turn        *Turn          `json:",omitempty"`
 	Check       *Check         `json:",omitempty"`
 	Segment     *Segment       `json:",omitempty"`
 	Excuses     []ExcuseUpdate `json:",omitempty"`
@@ -64,6 +65,8 @@ func (h *History) Add(e Event) {
 		h.Endpoints[e.Migrated.Endpoint].Node = e.Migrated.Node
 	case e.Step != nil:
 		h.Steps = append(h.Steps[:e.Step.Index], *e.Step)
+	case e.Turn != nil:
+		h.Turns = append(h.Turns, *e.Turn)
 	case e.Check != nil:
 		h.Checks = append(h.Checks, *e.Check)
 	case e.Segment != nil:

@@ -23,6 +23,7 @@ type History struct {
 	Segments  []Segment      `json:"segments"`
 	Excuses   []Excuse       `json:"excuses"`
 	Services  []ServiceEvent `json:"services"`
+	Turns     []Turn         `json:"turns,omitempty"`
 	Spins     []Spin         `json:"spins,omitempty"`
 	Stalls    []Stall        `json:"stalls,omitempty"`
 	Crowding  []Crowding     `json:"crowding,omitempty"`
@@ -80,7 +81,8 @@ type Lab struct {
 	// Datapath is "kernel" or "userspace".
 	Datapath string `json:"datapath"`
 	// Runtime is "namespace" or "docker". Empty means "namespace".
-	Runtime    string `json:"runtime,omitempty"`
+	Runtime string `json:"runtime,omitempty"`
+	// OVSVersion is that of the switches when the lab was built.
 	OVSVersion string `json:"ovs_version,omitempty"`
 	// Up is when every service was ready and every workload attached.
 	Up time.Duration `json:"up"`
@@ -126,6 +128,8 @@ type Step struct {
 	Scripts []string `json:"scripts,omitempty"`
 	// Changes names, in order, what the programs that it watched changed.
 	Changes []string `json:"changes,omitempty"`
+	// Replaced names the programs that its hosts run after an upgrade, and that differ between the two builds.
+	Replaced []string `json:"replaced,omitempty"`
 }
 
 // Problem is why a step did not succeed.

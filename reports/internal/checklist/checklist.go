@@ -26,6 +26,7 @@ func Write(w io.Writer, r *result.Result) error {
 		text(decision.Title), text(decision.Coverage), r.Started.UTC().Format("2006-01-02 15:04:05 UTC"), plain.Seconds(r.DurationMS))
 	d.tested(r)
 	d.verdicts(groups)
+	d.turns(groups)
 	d.problems(groups)
 	if c := r.Baseline; c != nil {
 		fmt.Fprintf(&d, "\n## Compared with the baseline\n\n%s.\n", text(result.Overview(c)))

@@ -37,6 +37,20 @@ func (d *document) verdicts(groups []*result.Group) {
 	d.table(head, rows)
 }
 
+// turns is the table of what each host's turn of a rolling cost.
+func (d *document) turns(groups []*result.Group) {
+	var rows [][]string
+	for _, g := range groups {
+		for _, t := range g.WorstTurns() {
+			rows = append(rows, []string{code(g.Label), code(g.Impl), text(t.Text), t.Gap(), text(strings.Join(t.Replaced, ", "))})
+		}
+	}
+	if rows != nil {
+		d.WriteString("\n## Host by host\n\nThe longest gap on any path in each turn. With repeats it is the worst.\n")
+	}
+	d.table([]string{"Scenario", "Implementation", "Turn", "Cost", "Programs replaced"}, rows)
+}
+
 func verdict(g *result.Group) string {
 	word := text(string(g.Worst.Verdict))
 	switch {

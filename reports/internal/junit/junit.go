@@ -239,6 +239,7 @@ func output(g *result.Group) string {
 	for _, text := range g.Notes() {
 		lines = append(lines, "note: "+text)
 	}
+	lines = slices.Concat(lines, result.Builds(g.Worst), result.TurnLines(g.Worst))
 	if g.Worst.Evidence != "" {
 		lines = append(lines, "evidence: "+g.Worst.Evidence)
 	}

@@ -1,6 +1,9 @@
 package junit
 
 import (
+	"maps"
+	"math"
+	"slices"
 	"strconv"
 
 	"github.com/reconverge/reconverge/reports/internal/plain"
@@ -34,6 +37,19 @@ func times(g *result.Group) (list []property) {
 		add("margin_ms", m.LeftMS())
 	} else if g.Worst.BoundMS > 0 {
 		add("bound_ms", g.Worst.BoundMS)
+	}
+	gaps := map[string]float64{}
+	for _, t := range g.WorstTurns() {
+		if t.Recovered {
+			gaps[t.Host] = max(gaps[t.Host], t.GapMS)
+		} else { // its gap has no known end
+			gaps[t.Host] = math.Inf(1)
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(gaps)) {
+		if !math.IsInf(gaps[host], 1) {
+			add(plain.Clip(plain.Line(host), messageLimit)+".gap_ms", gaps[host])
+		}
 	}
 	return list
 }

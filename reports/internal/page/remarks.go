@@ -34,6 +34,8 @@ func remarksOf(run *result.Run) []remark {
 	if run.File != nil {
 		add("File", "", run.File.Path+", sha256 "+run.File.SHA256)
 	}
+	add("Builds", "", result.Builds(run)...)
+	add("Turns", "", result.TurnLines(run)...)
 	add("Loosened", "error", run.Loosened...)
 	add("Left out", "", run.LeftOut...)
 	add("Notes", "", run.Notes...)

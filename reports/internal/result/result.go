@@ -114,10 +114,13 @@ type Run struct {
 	// Repeat numbers the runs of a scenario on an implementation, from 1.
 	Repeat     int                `json:"repeat"`
 	Conditions history.Conditions `json:"conditions"`
-	// OVSVersion is that of the switches in its lab. A folder takes it from the history.
+	// OVSVersion is that of the switches that its lab began with. A folder takes it from the history.
 	OVSVersion string `json:"ovs_version,omitempty"`
 	// Upgrades are the files that its steps put in the place of the implementation's own.
 	Upgrades []Component `json:"upgrades,omitempty"`
+	// Upgrade is nil unless the scenario has that step. Turns are those of its rollings that began.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+	Turns   []Turn   `json:"turns,omitempty"`
 
 	Verdict   Verdict           `json:"verdict"`
 	Invariant history.Invariant `json:"invariant"`

@@ -51,8 +51,8 @@ func refusedSkips(r *Result) (lines []string) {
 	return lines
 }
 
-// Lines is the run's text for a terminal: one line for a pass, the whole story for a failure.
-// No line holds a control character.
+// Lines is the run's text for a terminal: one line for a pass, the whole story for a failure, and
+// the builds and turns of an upgrade. No line holds a control character.
 func (r Run) Lines() []string {
 	head := heading(r.Verdict, Title(&r), r.Impl)
 	if r.Repeat > 1 {
@@ -67,7 +67,11 @@ func (r Run) Lines() []string {
 		if len(r.Notes) > 0 {
 			head += "; " + plain.Count(len(r.Notes), "note")
 		}
-		return []string{safe(head)}
+		lines := append([]string{head}, prefixed("  ", rolled(&r))...)
+		for i := range lines {
+			lines[i] = safe(lines[i])
+		}
+		return lines
 	case Skip:
 		lines := append([]string{head + "  " + r.Reason}, prefixed("  nearly known: ", r.Near)...)
 		for i := range lines {
@@ -89,7 +93,7 @@ func (r Run) Lines() []string {
 		causes = append(causes, cause.Text)
 	}
 	body = slices.Concat(body, atMost(r.Details[:lead], listLimit), atMost(causes, listLimit),
-		atMost(r.Details[lead:], listLimit), prefixed("also: ", Besides(&r)), prefixed("nearly known: ", r.Near), untested(&r),
+		atMost(r.Details[lead:], listLimit), prefixed("also: ", Besides(&r)), prefixed("nearly known: ", r.Near), untested(&r), atMost(rolled(&r), listLimit),
 		prefixed("left out: ", r.LeftOut), prefixed("loosened: ", r.Loosened), prefixed("note: ", r.Notes))
 
 	lines := []string{safe(head)}
@@ -105,6 +109,8 @@ func (r Run) Lines() []string {
 	}
 	return lines
 }
+
+func rolled(r *Run) []string { return slices.Concat(Builds(r), TurnLines(r)) }
 
 func untested(r *Run) []string {
 	if r.Verdict != Known || len(r.Untested) == 0 {

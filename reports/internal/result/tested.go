@@ -181,8 +181,8 @@ func Build(r *Result, name string) []Fact {
 		if run.OVSVersion != "" {
 			versions[run.OVSVersion] = true
 		}
-		for _, c := range run.Upgrades {
-			if fact := (Fact{"upgraded to " + c.Name, c.Version, c.SHA256}); !slices.Contains(facts, fact) {
+		for _, fact := range upgradeFacts(run) {
+			if !slices.Contains(facts, fact) {
 				facts = append(facts, fact)
 			}
 		}

@@ -172,6 +172,9 @@ func (f *labFlags) job(scenario pool.Scenario, impl *fixtures.Implementation, re
 			words = append(words, fmt.Sprintf("--%s=%s", name, quote(f.set.Lookup(name).Value.String())))
 		}
 	}
+	if f.set.Changed(upgradeFlag) && scenario.Upgrades() {
+		words = append(words, "--"+upgradeFlag, quote(f.set.Lookup(upgradeFlag).Value.String()))
+	}
 	if f.datapath != autoDatapath || f.settings.Datapath == topology.Kernel {
 		words = append(words, "--datapath="+string(f.settings.Datapath))
 	}

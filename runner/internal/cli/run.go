@@ -27,7 +27,8 @@ func runCommand(builtin []pool.Scenario) *cobra.Command {
 		Short: "Run scenarios, all of them by default",
 		Example: `  reconverge run
   reconverge run ovs/restart-l2pop --impl l2pop,defect=stale-ofports
-  reconverge run 'lease/*' --impl ./my-sdn.yaml,mtu=1400 --repeat 10`,
+  reconverge run 'lease/*' --impl ./my-sdn.yaml,mtu=1400 --repeat 10
+  reconverge run 'upgrade/*' --impl ovn-ha --upgrade-to root=/srv/debian13`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			scenarios, err := selectScenarios(builtin, args)
 			if err == nil {
@@ -44,6 +45,9 @@ func runCommand(builtin []pool.Scenario) *cobra.Command {
 				if err := flags.check(scenario, impls); err != nil {
 					return err
 				}
+			}
+			if err := flags.checkUpgrade(scenarios, impls); err != nil {
+				return err
 			}
 			if planned := repeat * len(impls) * len(scenarios); planned > maxJobs {
 				return fmt.Errorf("that makes %d runs, and one command takes at most %d", planned, maxJobs)
@@ -70,6 +74,7 @@ func runCommand(builtin []pool.Scenario) *cobra.Command {
 		},
 	}
 	flags.register(cmd.Flags())
+	flags.registerUpgrade(cmd.Flags())
 	cmd.Flags().StringArrayVar(&specs, "impl", nil, "a built-in name or a manifest's path, then ,option=value; may be repeated (default: both references)")
 	cmd.Flags().IntVar(&repeat, "repeat", 1, "runs of each scenario, each with the next seed")
 	cmd.Flags().StringVar(&labelFilter, "label-filter", "", "run only the scenarios whose labels match, as in 'ovs && !slow'")

@@ -80,6 +80,7 @@ func verifyCommand(builtin []pool.Scenario) *cobra.Command {
 		},
 	}
 	flags.registerWhole(cmd.Flags())
+	flags.registerUpgrade(cmd.Flags())
 	cmd.Flags().StringVar(&broken, "broken", "", "the build that has the bug, written like run's --impl")
 	cmd.Flags().StringVar(&fixed, "fixed", "", "the build that has the fix")
 	cmd.Flags().IntVar(&runs, "runs", 4, "runs of each build, each with the next seed")
@@ -129,7 +130,7 @@ func loadSides(flags *labFlags, scenario pool.Scenario, specs ...string) (sides 
 		}
 		sides, names, digests = append(sides, impl), append(names, fitted.String()), append(digests, identity.Digest)
 	}
-	if err := flags.check(scenario, sides); err != nil {
+	if err := errors.Join(flags.check(scenario, sides), flags.checkUpgrade([]pool.Scenario{scenario}, sides)); err != nil {
 		return nil, err
 	}
 	if digests[0] == digests[1] || names[0] == names[1] {

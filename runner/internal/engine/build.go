@@ -28,6 +28,7 @@ func (e *engine) build() {
 	l, facts := &e.lab, e.Blank(e.started)
 	facts.Period, facts.Budget = probe.Period, cmp.Or(e.Bounds["hitless"], e.Impl.Bound("hitless"), history.DefaultBudget)
 	l.Impl, l.Conditions, l.Within, l.Budget, e.coming = e.Impl, e.Conditions, e.Settings.Within, facts.Budget, e.Steps
+	l.UpgradeTo = e.Settings.UpgradeTo
 	l.Model = model.New(model.Config{Bound: e.bound, Headless: e.Impl.Headless(), Userspace: facts.Datapath == string(topology.Userspace)})
 	l.Record = record.New(e.now, l.Model, e.probes, func(event history.Event) { e.out.send(Reply{Event: &event}) })
 	l.Record.Read(func(h *history.History) { e.judge = judge.New(h) })
@@ -38,7 +39,9 @@ func (e *engine) build() {
 		}
 		err := l.Driver.Build(context.Background(), e.Conditions.Nodes, e.Conditions.NamedByIP)
 		for _, h := range l.Driver.Lab.Hosts() {
-			l.RecordHost(h)
+			if l.RecordHost(h); h.OVS() != nil {
+				facts.OVSVersion = cmp.Or(facts.OVSVersion, h.OVS().Version())
+			}
 		}
 		if err != nil {
 			return err
@@ -126,7 +129,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 func (e *engine) trafficConfig() traffic.Config {
 	config := traffic.Config{Impl: e.Impl, Conditions: e.Conditions, Joining: e.evidence.Capture}
 	config.Outside, config.WayOut, config.Servers = e.lab.Driver.Lab.Outside(), e.lab.Driver.WayOut, e.lab.Driver.Servers
-	for _, step := range e.Steps {
+	for _, step := range steps.Flatten(e.Steps) {
 		_, noLoop := step.(steps.NoLoop)
 		config.Flows, config.Broadcasts = config.Flows || steps.Names(steps.Describe(step).Paths, history.Flow), config.Broadcasts || noLoop
 	}

@@ -45,7 +45,7 @@ func Serve(caller io.ReadWriter) error {
 			e.Setup = *request.Setup
 			e.build()
 		case request.Step != nil:
-			e.perform(request.Step.Step)
+			e.perform(request.Step.Step, request.Turn)
 		case request.Finish != nil:
 			e.finish(*request.Finish)
 		case request.Shell != nil:
@@ -63,7 +63,21 @@ func (e *engine) passing() (passing bool) {
 	return passing
 }
 
-func (e *engine) perform(step steps.Step) {
+func (e *engine) perform(step steps.Step, turn *history.Turn) {
+	// Only the caller knows whether to go on after a failure, so it takes the turns of a rolling itself.
+	if turns := e.lab.Turns(step); turns != nil {
+		var parts []steps.Step
+		for _, turn := range turns {
+			parts = append(parts, turn.Steps...)
+		}
+		e.coming = append(parts, e.coming[min(1, len(e.coming)):]...)
+		e.out.send(Reply{Turns: turns})
+		return
+	}
+	if turn != nil {
+		turn.Step = e.lab.Record.Step().Index + 1
+		e.lab.Record.Add(history.Event{Turn: turn})
+	}
 	e.lab.Anticipate(e.coming)
 	e.lab.Traffic.Focus()
 	e.coming = e.coming[min(1, len(e.coming)):]

@@ -36,6 +36,8 @@ type Settings struct {
 	// Datapath is userspace if it is not set, and Runtime namespace.
 	Datapath topology.Datapath
 	Runtime  plan.Runtime
+	// UpgradeTo holds the options that make the new build of the step upgrade. Without any it is the same one.
+	UpgradeTo map[string]string
 }
 
 // Blank is what is known of the lab before it is built.
@@ -51,12 +53,14 @@ func (s Setup) Sampled() bool {
 	return s.Conditions.Nodes > traffic.SampleAbove && !s.Settings.AllPaths
 }
 
-// Request is a message to the engine. One field is set. Each is answered by replies up to one that is Done.
+// Request is a message to the engine. One field is set, or Step and Turn. Each is answered by replies up to one that is Done.
 type Request struct {
 	Setup  *Setup          `json:",omitempty"`
 	Step   *steps.Envelope `json:",omitempty"`
 	Finish *Finish         `json:",omitempty"`
 	Shell  *Shell          `json:",omitempty"`
+	// Turn is the host's turn that Step begins.
+	Turn *history.Turn `json:",omitempty"`
 }
 
 // Shell asks for a shell in a lab that has finished.
@@ -78,6 +82,8 @@ type Reply struct {
 	Event *history.Event   `json:",omitempty"`
 	Log   *history.LogLine `json:",omitempty"`
 	File  *File            `json:",omitempty"`
+	// Turns are what the caller is to ask for in place of the rolling that it has asked for.
+	Turns []steps.Turn `json:",omitempty"`
 	// Refusal says why there is no shell.
 	Refusal string `json:",omitempty"`
 	Done    bool   `json:",omitempty"`

@@ -72,6 +72,7 @@ func (j *Judge) Fill(run *reports.Run) Finding {
 		run.Invariant = worst.Invariant
 	}
 	run.Checks, run.LeftOut, run.Loosened, run.Notes = []reports.Check{}, slices.Clone(h.Uncovered), loosened(h), notes(h)
+	run.Turns, run.Notes = j.turns(), append(upgradeNotes(h, run.Upgrade), run.Notes...)
 	for _, f := range j.findings {
 		c := f.Check
 		run.Checks = append(run.Checks, reports.Check{

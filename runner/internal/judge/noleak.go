@@ -68,13 +68,12 @@ func (p pile) grows(counts []int) bool {
 func pilesOf(s *history.Snapshot) map[pile][]string {
 	piles := map[pile][]string{}
 	for i := range s.Hosts {
-		for _, e := range inventory(&s.Hosts[i]) {
-			at := pile{s.Hosts[i].ID, e.Kind, false}
-			piles[at] = append(piles[at], e.Text)
-		}
-		for _, e := range s.Hosts[i].Held {
-			at := pile{s.Hosts[i].ID, e.Kind, true}
-			piles[at] = append(piles[at], e.Text)
+		host := &s.Hosts[i]
+		for pooled, entries := range map[bool][]history.Entry{false: inventory(host), true: host.Held} {
+			for _, e := range entries {
+				at := pile{host.ID, e.Kind, pooled}
+				piles[at] = append(piles[at], e.Text)
+			}
 		}
 	}
 	for _, row := range s.Rows {

@@ -55,15 +55,13 @@ func (j *Job) upgrades() (brought []reports.Component, err error) {
 	return brought, nil
 }
 
-func components(impl *fixtures.Implementation, options map[string]string) (list []reports.Component, err error) {
-	if impl, err = impl.With(options); err != nil {
+func components(impl *fixtures.Implementation, options map[string]string) ([]reports.Component, error) {
+	impl, err := impl.With(options)
+	if err != nil {
 		return nil, err
 	}
-	identity, err := impl.Identify()
-	for _, c := range identity.Components {
-		list = append(list, reports.Component(c))
-	}
-	return list, err
+	r, err := release(impl)
+	return r.Components, err
 }
 
 // after describes the scenario's steps but for the first few.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,6 +40,9 @@ func (s *Scenario) validate() error {
 		if err := steps.Validate(step); err != nil {
 			return fmt.Errorf("the scenario's step %s: %w", steps.Word(step), err)
 		}
+	}
+	if slices.ContainsFunc(s.Setup, func(step steps.Step) bool { return steps.Word(step) == steps.Word(steps.Rolling{}) }) {
+		return errors.New("the scenario's setup has a rolling, but nothing is judged before the baseline")
 	}
 	_, err := s.Unproved()
 	return err
@@ -166,7 +170,10 @@ func (j *Job) run(ctx context.Context, observer session.Observer, issues *known.
 		return run, nil, nil
 	}
 	var err error
-	if run.Upgrades, err = j.upgrades(); err != nil {
+	if run.Upgrades, err = j.upgrades(); err == nil && j.Scenario.Upgrades() {
+		run.Upgrade, err = Upgrade(j.Impl, j.Settings.UpgradeTo)
+	}
+	if err != nil {
 		run.Verdict, run.Reason = reports.Error, err.Error()
 		return run, nil, nil
 	}

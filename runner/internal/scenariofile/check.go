@@ -41,7 +41,7 @@ func checkNames(root yamlfile.Node, p plan.Plan) error {
 
 // The kinds of need, by what follows their colon.
 var (
-	bareNeeds   = []string{"ovs", "state", "pool", "tenants", "node-removal", "chosen-ip", "chosen-mac", "mobile-ip", "netem", "standby", "ovs@gateways"}
+	bareNeeds   = []string{"ovs", "state", "certificates", "pool", "tenants", "node-removal", "chosen-ip", "chosen-mac", "mobile-ip", "netem", "standby", "ovs@gateways"}
 	namedNeeds  = []string{"role", "config", "operation", "feature", "link", "group", "option"}
 	listedNeeds = append([]string{
 		"path:local", "path:cross", "path:host", "datapath:kernel", "datapath:userspace", "owns:underlay", "owns:management", "owns:external",

@@ -48,6 +48,8 @@ type Session struct {
 	// refusal is the engine's answer to a request for a shell.
 	refusal    string
 	transcript transcript
+	// turns is its answer to a rolling.
+	turns []steps.Turn
 }
 
 // Start builds a lab and takes its baseline. Whether that worked is in the history, and Last tells.
@@ -83,6 +85,8 @@ func (s *Session) receive(observer Observer) {
 			s.done <- struct{}{}
 		case reply.Refusal != "":
 			s.refusal = reply.Refusal
+		case reply.Turns != nil:
+			s.turns = reply.Turns
 		case finished:
 		case reply.Log != nil && observer.Log != nil:
 			observer.Log(*reply.Log)
@@ -141,7 +145,19 @@ func (s *Session) end(why string) {
 // Do carries out a step, and returns what Last then does.
 func (s *Session) Do(ctx context.Context, step steps.Step) judge.Finding {
 	s.asked++
+	s.turns = nil
 	s.request(ctx, engine.Request{Step: &steps.Envelope{Step: step}})
+	for _, turn := range s.turns {
+		for i, part := range turn.Steps {
+			request := engine.Request{Step: &steps.Envelope{Step: part}}
+			if i == 0 && turn.Host != "" {
+				request.Turn = &history.Turn{Host: turn.Host, Steps: len(turn.Steps)}
+			}
+			if s.request(ctx, request); s.Last().Verdict != reports.Pass {
+				return s.Last()
+			}
+		}
+	}
 	return s.Last()
 }
 

@@ -26,6 +26,8 @@ type Lab struct {
 	Conditions history.Conditions
 	// Within is the command line's bound, or zero, and Budget that of a hitless that states none.
 	Within, Budget time.Duration
+	// UpgradeTo holds the options that make the new build of Impl.
+	UpgradeTo map[string]string
 
 	Driver  *fixtures.Driver
 	Model   *model.Model
@@ -52,6 +54,8 @@ type Lab struct {
 	left memory[*topology.Host, string]
 	// relocated marks the nodes whose record has changed since their lost workloads were last recreated.
 	relocated memory[string, bool]
+	// tlsClients marks the hosts that were connected to the TLS server before a rotation.
+	tlsClients memory[*topology.Host, bool]
 }
 
 // Perform carries out a step and records it.

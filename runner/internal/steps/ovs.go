@@ -51,12 +51,16 @@ func (s RestartOVS) on(l *Lab, h *topology.Host) error {
 	return cycleOVS(l, h, faultOf(s, h), func(*topology.OVS) error { time.Sleep(s.For); return nil })
 }
 
-// restoringFlows follows "ovs-ctl restart": the database first, so that the switch is away for less time.
 func (s RestartOVS) restoringFlows(l *Lab, h *topology.Host) error {
 	o, err := runningSwitch(l, h)
 	if err != nil {
 		return err
 	}
+	return l.inject(faultOf(s, h), func() error { return restartRestoring(l, o, s.For) }, nil)
+}
+
+// restartRestoring follows "ovs-ctl restart": the database first, so that the switch is away for less time.
+func restartRestoring(l *Lab, o *topology.OVS, down time.Duration) error {
 	inTime := func(do func(context.Context) error) error {
 		ctx, cancel := context.WithTimeout(context.Background(), labTimeout)
 		defer cancel()
@@ -73,18 +77,16 @@ func (s RestartOVS) restoringFlows(l *Lab, h *topology.Host) error {
 		func() error { return stopService(l, o.Database) },
 		func() error { return startService(l, o.Database) },
 		func() error { return stopService(l, o.Switch) },
-		func() error { time.Sleep(s.For); return inTime(await) },
+		func() error { time.Sleep(down); return inTime(await) },
 		func() error { return startService(l, o.Switch) },
 		func() error { return inTime(restore) },
 	}
-	return l.inject(faultOf(s, h), func() error {
-		if err := inTurn(stages, func(stage func() error) error { return stage() }); err != nil {
-			return err
-		}
-		l.Record.Acted()
-		l.Record.Saw("the flows of %s are restored", h.ID)
-		return nil
-	}, nil)
+	if err := inTurn(stages, func(stage func() error) error { return stage() }); err != nil {
+		return err
+	}
+	l.Record.Acted()
+	l.Record.Saw("the flows of %s are restored", o.Switch.Host().ID)
+	return nil
 }
 
 // DeleteFlows empties the flow tables of a bridge, or of all the implementation's.
