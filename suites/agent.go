@@ -6,14 +6,19 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/reconverge/reconverge/fixtures"
 	. "github.com/reconverge/reconverge/runner"
 )
+
+// outliveAgent is what it takes for traffic not to notice that an agent has ended.
+var outliveAgent = []fixtures.Need{"outlives:agent"}
 
 var agent = []Scenario{{
 	ID:        "agent/restart-with-bad-config",
 	Guarantee: "An agent that cannot start leaves the running workloads alone, and works again once it is mended.",
 	Report:    openshiftSDN,
 	Labels:    []string{founding},
+	Needs:     outliveAgent,
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
@@ -28,6 +33,7 @@ var agent = []Scenario{{
 	Guarantee: "Traffic does not notice a restart of the agent, even if the control plane is slow to answer it.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1383674",
 	Labels:    []string{smoke},
+	Needs:     outliveAgent,
 	Run: func(ctx context.Context, lab *Lab) {
 		restartBeforeSlowControlPlane(ctx, lab)
 		Expect(lab).To(BeHitless(ctx))
@@ -41,6 +47,7 @@ var agent = []Scenario{{
 	ID:        "agent/crash-hitless",
 	Guarantee: "Traffic does not notice an agent that crashes and is started again, each time.",
 	Report:    "https://github.com/ovn-org/ovn/issues/247",
+	Needs:     outliveAgent,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Kill{On: lab.Target()})).To(Succeed())
 		Expect(lab).To(BeHitless(ctx))
@@ -63,6 +70,7 @@ var agent = []Scenario{{
 	ID:        "agent/restart-without-control",
 	Guarantee: "An agent that starts while the control plane refuses it leaves the traffic alone, and joins when that is back.",
 	Report:    "https://github.com/kubeovn/kube-ovn/issues/1575",
+	Needs:     outliveAgent,
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Stop{Service: updates}, Restart{On: lab.Target(), NoWait: true}, Wait{For: 2 * time.Second}, Heal{})).To(Succeed())
 		Expect(lab).To(BeHitless(ctx))

@@ -84,6 +84,7 @@ var workload = []Scenario{{
 	Guarantee: "A workload that takes over the address of another tenant's belongs to its own tenant alone.",
 	Report:    "https://github.com/moby/moby/issues/35401",
 	Labels:    []string{smoke},
+	Needs:     []fixtures.Need{"shared-subnet"},
 	Lab:       Size{Tenants: 2},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RemoveWorkload{On: lab.Target()}, AddWorkload{On: lab.Target(), IPOf: "removed", Tenant: 2})).To(Succeed())

@@ -54,7 +54,10 @@ func (h *Host) AddDocker(bridge string) (d *Docker, err error) {
 		})
 		return conn, err
 	})
-	if err := errors.Join(err, h.Enter(sandbox.ShowCgroups), h.Disk.WriteFile(docker.ConfigFile, docker.Config(), 0o644)); err != nil {
+	if !h.Cgroups {
+		err = errors.Join(err, h.showCgroups())
+	}
+	if err := errors.Join(err, h.Disk.WriteFile(docker.ConfigFile, docker.Config(), 0o644)); err != nil {
 		return nil, fmt.Errorf("prepare Docker on %s: %w", h.ID, err)
 	}
 	d.Service = h.AddService(ServiceConfig{
@@ -151,7 +154,9 @@ func (d *Docker) AddWorkload(id string) (*Workload, error) {
 		return nil, fmt.Errorf("start a container on %s: %w", d.Service.host.ID, err)
 	}
 	process := d.Service.host.namespaces.Load().Outside(fmt.Sprint("/proc/", pid))
-	w, err := d.Service.host.addWorkload(id, func(prepare func() error) (*sandbox.Namespaces, error) { return sandbox.NetworkOf(process, prepare) })
+	w, err := d.Service.host.addWorkload(id, func(prepare func() error) (*sandbox.Namespaces, error) {
+		return sandbox.NetworkAt(process+"/ns/net", prepare)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type HostConfig struct {
 	External bool
 	// OwnLinks are those of the lab's links that it only sets up, and leaves to what runs on the host.
 	OwnLinks []string
+	// Cgroups lets it make cgroups below the one that the sandbox has been given.
+	Cgroups bool
 }
 
 // Host is a machine of the lab, with its own network, processes, mounts, name and disk.
@@ -133,7 +135,11 @@ func (h *Host) PowerOn() error {
 	on, h.stopWatching = context.WithCancel(context.Background())
 	go h.Disk.watchRoom(on)
 	defer h.running.Store(true)
+	if h.Cgroups {
+		err = h.showCgroups()
+	}
 	return errors.Join(
+		err,
 		h.Disk.applyRoot(),
 		h.applyName(),
 		h.lab.underlay.plug(h),
@@ -143,6 +149,10 @@ func (h *Host) PowerOn() error {
 		h.joinExternal(),
 		h.ports.refresh(),
 	)
+}
+
+func (h *Host) showCgroups() error {
+	return h.Enter(func() error { return sandbox.ShowCgroups(h.Cgroups) })
 }
 
 // PowerOff pulls the plug: every process dies at once, and only the disk stays.

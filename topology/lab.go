@@ -36,6 +36,8 @@ func Dispatch(serve func(caller io.ReadWriter) error) {
 		intercept.Shim()
 	case datapathTrial:
 		createTrialDatapath()
+	case sandbox.KeeperName:
+		sandbox.Keep()
 	case sandbox.Name:
 		caller, err := sandbox.Init()
 		if err == nil {

@@ -25,7 +25,9 @@ type Workload struct {
 	stack
 	// container is nil unless the namespace is a container's.
 	container *container
-	dhcp      dhcpClient
+	// adopted is set while the namespace is the implementation's, which answers for its links too.
+	adopted bool
+	dhcp    dhcpClient
 }
 
 // AddWorkload creates a workload that has no link yet.
@@ -130,7 +132,7 @@ func (w *Workload) Remove() error {
 	w.stopDHCP()
 	// The kernel takes its time over a namespace's links, and a successor may need their names.
 	var err error
-	if link, missing := w.netlink.LinkByName(WorkloadLink); missing == nil {
+	if link, missing := w.netlink.LinkByName(WorkloadLink); missing == nil && !w.adopted {
 		if err = w.netlink.LinkDel(link); errors.Is(err, unix.ENODEV) {
 			err = nil // its peer has just gone
 		}

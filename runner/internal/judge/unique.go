@@ -20,6 +20,9 @@ const (
 	mtuRow     = "mtu"
 )
 
+// workloadLink is the link by which a workload is on the network under test.
+const workloadLink = "eth0"
+
 // malformed describes the first row that cannot be judged. A misspelt kind must not pass unseen.
 func malformed(rows []history.Row) string {
 	for _, row := range rows {
@@ -82,14 +85,21 @@ func unique(s *history.Snapshot) (violations []string) {
 	type holding struct {
 		tenant  int
 		address netip.Addr
+		// node is set for an address on a further link, which may be on a network of that node alone, as Docker's way out is.
+		node string
 	}
 	holders := map[holding]string{}
 	for _, w := range s.Workloads {
+		first := history.Stack{Links: slices.DeleteFunc(slices.Clone(w.Links), func(link history.Link) bool { return link.Name != workloadLink })}
 		for _, address := range addresses(w.Stack) {
-			if other, taken := holders[holding{w.Tenant, address}]; taken && other != w.Name {
+			held := holding{w.Tenant, address, w.Node}
+			if slices.Contains(addresses(first), address) {
+				held.node = ""
+			}
+			if other, taken := holders[held]; taken && other != w.Name {
 				violations = append(violations, fmt.Sprintf("workloads %s and %s both have the address %s", other, w.Name, address))
 			}
-			holders[holding{w.Tenant, address}] = w.Name
+			holders[held] = w.Name
 		}
 	}
 	return violations

@@ -61,6 +61,11 @@ func Start(ctx context.Context, setup engine.Setup, observer Observer) *Session 
 		return s
 	}
 	go s.receive(observer)
+	if setup.Impl.NeedsCgroup() {
+		if err := s.sandbox.GiveCgroup(); err != nil {
+			s.end(err.Error())
+		}
+	}
 	s.request(ctx, engine.Request{Setup: &setup})
 	return s
 }

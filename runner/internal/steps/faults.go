@@ -96,6 +96,9 @@ func (l *Lab) healAll() error {
 			return err
 		}
 	}
+	if err := l.followKeepers(); err != nil {
+		return err
+	}
 	// A node with a new record may have lost its workloads' addresses, which its runtime must make good.
 	relocated := slices.DeleteFunc(l.Driver.Lab.Hosts(), func(h *topology.Host) bool { return !l.relocated.get(h.ID) })
 	if err := (RecreateLost{}).run(l, relocated); err != nil {

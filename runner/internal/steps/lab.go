@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -52,6 +53,8 @@ type Lab struct {
 	left memory[*topology.Host, string]
 	// relocated marks the nodes whose record has changed since their lost workloads were last recreated.
 	relocated memory[string, bool]
+	// keeperEnded tells the history, once, that workloads have ended with a service.
+	keeperEnded sync.Once
 }
 
 // Perform carries out a step and records it.
@@ -73,6 +76,9 @@ func (l *Lab) Perform(step Step) {
 		}
 		if about.Bound != "" && l.Record.Step().Acted == 0 {
 			return errors.New("it did nothing")
+		}
+		if err := l.followKeepers(); err != nil {
+			return err
 		}
 		if err := l.Offers.Tell(); err != nil { // workloads may have come or gone
 			return err

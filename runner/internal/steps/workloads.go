@@ -104,6 +104,9 @@ func (s AddWorkload) on(l *Lab, h *topology.Host) error {
 		if lacking := l.Impl.Lacks("mobile-ip"); old.Host != h && lacking != "" {
 			return fmt.Errorf("%s was on %s, and to move it the manifest needs %s", old.Address.Addr(), old.Host.ID, lacking)
 		}
+		if lacking := l.Impl.Lacks("shared-subnet"); s.Tenant != 0 && s.Tenant != old.Tenant && lacking != "" {
+			return blame.Unused("%s was of tenant %d, and the manifest lacks %s", old.Address.Addr(), old.Tenant, lacking)
+		}
 		order.Predecessor, order.Address, order.Tenant = old, old.Address.Addr(), cmp.Or(s.Tenant, old.Tenant)
 	}
 	if l.Record.Acted(); s.MAC != "" {

@@ -77,15 +77,6 @@ func Stage(root string, shared map[string]string) error {
 	return symlinks(SharedSource, links)
 }
 
-// ShowCgroups mounts the sandbox's own cgroup, read-only, in the host that the calling thread has entered.
-func ShowCgroups() error {
-	// From the machine's cgroup namespace, a mount would show all of them and reset their options.
-	if err := unix.Unshare(unix.CLONE_NEWCGROUP); err != nil {
-		return fmt.Errorf("create a cgroup namespace: %w", err)
-	}
-	return mount("cgroup2", "/sys/fs/cgroup", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
-}
-
 // MakeWritable creates the folder dir inside a host. Where the way to it leads through a link to the
 // read-only root, that link becomes a folder of links.
 func MakeWritable(dir string) error {

@@ -42,12 +42,24 @@ func NewNetwork(prepare func() error) (*Namespaces, error) {
 	return n, nil
 }
 
-// NetworkOf takes hold of the network namespace of the process whose folder in a /proc is given, and
-// calls prepare inside it.
-func NetworkOf(process string, prepare func() error) (*Namespaces, error) {
-	handle, err := netns.GetFromPath(process + "/ns/net")
+// OpenNetwork opens the network namespace at a path, and refuses any other file.
+func OpenNetwork(path string) (netns.NsHandle, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, fmt.Errorf("open the network namespace of %s: %w", process, err)
+		return netns.None(), &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	if kind, err := unix.IoctlRetInt(fd, unix.NS_GET_NSTYPE); err != nil || kind != unix.CLONE_NEWNET {
+		_ = unix.Close(fd)
+		return netns.None(), fmt.Errorf("%s is no network namespace", path)
+	}
+	return netns.NsHandle(fd), nil
+}
+
+// NetworkAt takes hold of the network namespace at a path, and calls prepare inside it.
+func NetworkAt(path string, prepare func() error) (*Namespaces, error) {
+	handle, err := OpenNetwork(path)
+	if err != nil {
+		return nil, err
 	}
 	n := &Namespaces{handles: []netns.NsHandle{handle}}
 	if err := n.Enter(prepare); err != nil {

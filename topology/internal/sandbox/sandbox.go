@@ -37,6 +37,8 @@ type Sandbox struct {
 	process *os.Process
 	stderr  bytes.Buffer
 	gone    chan struct{}
+	// keeper is nil unless the sandbox has a cgroup.
+	keeper *keeper
 }
 
 // Start runs this executable again, as a sandbox.
@@ -107,6 +109,7 @@ func (s *Sandbox) PID() int { return s.process.Pid }
 func (s *Sandbox) Close() string {
 	_ = s.process.Kill() // it may have ended already
 	<-s.gone
+	s.keeper.dismiss()
 	_ = s.socket.Close()
 	return s.stderr.String()
 }
