@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -58,6 +59,8 @@ type Lab struct {
 	relocated memory[string, bool]
 	// tlsClients marks the hosts that were connected to the TLS server before a rotation.
 	tlsClients memory[*topology.Host, bool]
+	// keeperEnded tells the history, once, that workloads have ended with a service.
+	keeperEnded sync.Once
 }
 
 // Perform carries out a step and records it.
@@ -79,6 +82,9 @@ func (l *Lab) Perform(step Step) {
 		}
 		if about.Bound != "" && l.Record.Step().Acted == 0 {
 			return errors.New("it did nothing")
+		}
+		if err := l.followKeepers(); err != nil {
+			return err
 		}
 		if err := l.Offers.Tell(); err != nil { // workloads may have come or gone
 			return err
