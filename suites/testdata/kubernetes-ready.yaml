@@ -12,6 +12,10 @@ steps:
   - check: {on: control, run: sh /etc/conditions Ready "True True"}
   - power-off
   - check: {on: control, within: 10s, run: sh /etc/conditions Ready "Unknown True"}
+  # A controller that starts afresh has not heard from the node either.
+  - restart: {on: control, service: node-lifecycle}
+  - wait: {for: 3s}
+  - command: {on: control, run: sh /etc/conditions Ready "Unknown True"}
   - power-on: {ip: new}
   - check: {on: control, within: 5s, run: sh /etc/conditions Ready "True True"}
   - converge
