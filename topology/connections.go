@@ -16,8 +16,8 @@ import (
 // Unix socket.
 type Connection struct {
 	Host *Host
-	// ID is its socket's inode.
-	ID uint32
+	// ID is its socket's inode, and Peer that of the other end of a Unix socket.
+	ID, Peer uint32
 	// To is a port, or the path of a socket. Managed is the other host, if it crosses the management network.
 	To      string
 	Managed *Host
@@ -149,7 +149,7 @@ func (h *Host) unixConnections() (list []Connection, err error) {
 	}
 	for _, s := range sockets {
 		if s.Name == nil && s.Peer != nil && names[*s.Peer] != "" {
-			list = append(list, Connection{Host: h, ID: s.DiagMsg.INode, To: names[*s.Peer], Works: true})
+			list = append(list, Connection{Host: h, ID: s.DiagMsg.INode, Peer: *s.Peer, To: names[*s.Peer], Works: true})
 		}
 	}
 	return list, err

@@ -48,6 +48,14 @@ func TestState(t *testing.T) {
 			s.Workloads = append(s.Workloads, history.WorkloadState{Name: "w2", Node: "node-1", Tenant: tenant, Stack: s.Workloads[0].Stack})
 		}
 	}
+	further := func(node string) func(*history.Snapshot) {
+		return func(s *history.Snapshot) {
+			wayOut := link("eth1", "172.18.0.3/16")
+			s.Workloads[0].Links = append(s.Workloads[0].Links, wayOut)
+			s.Workloads = append(s.Workloads, history.WorkloadState{Name: "w2", Node: node, Tenant: 1, Stack: history.Stack{Links: []history.Link{wayOut}}})
+		}
+	}
+	elsewhere := func(s *history.Snapshot) { twin(1)(s); s.Workloads[1].Node = "node-2" }
 	for name, c := range map[string]struct {
 		invariant history.Invariant
 		change    func(*history.Snapshot)
@@ -59,6 +67,9 @@ func TestState(t *testing.T) {
 		"overlapping subnets":        {history.Unique, row("subnet", "10.1.0.0/22", "c"), reports.Fail, "overlaps"},
 		"an address twice":           {history.Unique, twin(1), reports.Fail, "w1 and w2"},
 		"an address in two tenants":  {history.Unique, twin(2), reports.Pass, ""},
+		"an address on two nodes":    {history.Unique, elsewhere, reports.Fail, "w1 and w2"},
+		"a further link's twice":     {history.Unique, further("node-1"), reports.Fail, "172.18.0.3"},
+		"a further link's per node":  {history.Unique, further("node-2"), reports.Pass, ""},
 		"a misspelt kind":            {history.Unique, row("subnett", "10.1.9.0/24", "c"), reports.Error, "no kind of row"},
 		"a malformed row":            {history.Match, row("subnet", "10.1.9", "c"), reports.Error, "10.1.9"},
 		"matching":                   {history.Match, func(*history.Snapshot) {}, reports.Pass, ""},

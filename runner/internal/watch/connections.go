@@ -59,7 +59,7 @@ func (c *Connections) read() error {
 			if owners[f.Host] == nil {
 				owners[f.Host] = ownersOn(f.Host)
 			}
-			known = &connection{link: link{f.Host.ID, owners[f.Host][f.ID], f.To}, seen: now}
+			known = &connection{link: linkOf(f, owners[f.Host]), seen: now}
 		}
 		if known.Connection, known.working = f, cmp.Or(known.working, now); !f.Works || known.severed {
 			known.working = 0
@@ -75,6 +75,15 @@ func (c *Connections) read() error {
 	}
 	c.next = c.now() + max(keptAfter/2, 20*(now-began))
 	return err
+}
+
+// linkOf names no service for a connection within one, such as containerd's to a container's shim, which
+// may end for good with its purpose.
+func linkOf(c topology.Connection, owners map[uint32]string) link {
+	if owners[c.ID] == owners[c.Peer] {
+		return link{c.Host.ID, "", c.To}
+	}
+	return link{c.Host.ID, owners[c.ID], c.To}
 }
 
 // ownersOn names the service that has each socket of a host. The lab's container engine is none of the implementation's.
