@@ -111,6 +111,15 @@ const (
 	Delegate Action = "delegate"
 )
 
+// The actions after which a rule's packet is no longer quite the same.
+const (
+	// Mark gives it or its connection a mark, and NoTrack keeps it from having a connection.
+	Mark    Action = "mark"
+	NoTrack Action = "notrack"
+	// Rewrite changes one of its headers.
+	Rewrite Action = "rewrite"
+)
+
 // Decision is what a kernel looked up for a packet at a hop.
 type Decision struct {
 	// Namespace and Workload are empty for the host's own.
@@ -121,7 +130,7 @@ type Decision struct {
 	Link  string `json:"link,omitempty"`
 	Key   string `json:"key,omitempty"`
 	Found string `json:"found,omitempty"`
-	// From is the packet's source for a route, and the port that it came in by for a bridge.
+	// From is the packet's source for a route, its new one for a translation, and the port that it came in by for a bridge.
 	From string `json:"from,omitempty"`
 }
 
@@ -145,9 +154,13 @@ const (
 	// BySetting has the name of a sysctl.
 	BySetting Decider = "setting"
 	// ByFirewall has a chain, and the rule that drops the packet, or none if the policy does.
-	// BySuspect has a rule that translates its destination, or that may drop it for all that a trace can tell.
 	ByFirewall Decider = "firewall"
-	BySuspect  Decider = "suspect"
+	// BySource has a chain, and the rule that gives the packet another source.
+	BySource Decider = "source"
+	// BySuspect has a chain, and a rule that changes the packet or may drop it, for all that a trace can tell.
+	BySuspect Decider = "suspect"
+	// ByProgram has a link whose programs may do anything.
+	ByProgram Decider = "program"
 )
 
 // Connection is an entry of a kernel's connection table that translates the packets of a broken path.

@@ -31,7 +31,7 @@ type Stack struct {
 	// Routes6 are those of IPv6, but for the link-local.
 	Routes6    []Route     `json:"routes6,omitempty"`
 	Neighbours []Neighbour `json:"neighbours,omitempty"`
-	// Tables is nil for a workload, and in histories from before they were read.
+	// Tables is read only at the baseline and at the end, and never for a workload.
 	Tables *Tables `json:"tables,omitempty"`
 }
 
@@ -83,6 +83,8 @@ type Link struct {
 	// Isolated and Suppresses are a bridge port's flags isolated and neigh_suppress.
 	Isolated   bool `json:"isolated,omitempty"`
 	Suppresses bool `json:"suppresses,omitempty"`
+	// Programs is set if XDP or filters of tc may act on its packets.
+	Programs bool `json:"programs,omitempty"`
 	// VLANs is set for a bridge that filters by them.
 	VLANs bool `json:"vlans,omitempty"`
 }

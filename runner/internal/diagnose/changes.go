@@ -111,11 +111,10 @@ func stackChanges(before, after history.Stack, add recorder) {
 			add(old.Name, "MAC", "%s has the MAC %s, and had %s", old.Name, now.MAC, old.MAC)
 		}
 	}
-	routes := kernel.Routes(after)
-	for _, route := range kernel.Routes(before) {
+	for _, route := range without(kernel.Routes(before), kernel.Routes(after)) {
 		// The route to a link's own subnet goes with its address, which has been said.
 		old, now := linkNamed(before, route.Link), linkNamed(after, route.Link)
-		if !slices.Contains(routes, route) && (old == nil || now != nil && addressesOf(old) == addressesOf(now)) {
+		if old == nil || now != nil && addressesOf(old) == addressesOf(now) {
 			add(route.Link, "route", "the route %s is gone", kernel.RouteText(route))
 		}
 	}

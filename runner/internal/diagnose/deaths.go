@@ -41,7 +41,7 @@ func deaths(f *failure) (list []cause) {
 			list = append(list, firstWrongTurn(f, t)...)
 		}
 		if t.Ending == history.Arrived || t.Ending == history.Unfollowed || misleading(t) {
-			list = append(list, suspectRules(f, t)...)
+			list = slices.Concat(list, otherSource(f, t), newSuspects(f, t))
 			continue
 		}
 		last := t.Hops[len(t.Hops)-1]

@@ -34,7 +34,7 @@ func (t turn) blame(kind, format string, args ...any) []cause {
 	verb := "dropped"
 	if t.trace.Forbidden {
 		verb = "let through"
-	} else if slices.ContainsFunc(t.later, func(hop history.Hop) bool { return hop.Host != t.hop.Host }) {
+	} else if t.trace.Ending == history.Unfollowed || slices.ContainsFunc(t.later, func(hop history.Hop) bool { return hop.Host != t.hop.Host }) {
 		verb = "led astray"
 	}
 	return []cause{newCause(direct, kind, t.hop.Host, t.hop.Device, "%s on %s: %s", verb, t.hop.Host, fmt.Sprintf(format, args...))}
@@ -78,6 +78,9 @@ func (t turn) otherRoute() []cause {
 	if !was.Leads() || gotThere || is.Route.Link != t.Found && is.Leads() || is.Leads() && is.Route.Link == was.Route.Link && is.Route.Via == was.Route.Via {
 		return nil
 	}
+	if is.Route.Via != "" && is.Route.Link == was.Route.Link && holderIn(hostIn(t.after, receiver).Stack, is.Route.Via) != nil {
+		return nil // it has followed the receiver's node to another address
+	}
 	old, routes := kernel.RouteText(was.Route), kernel.Routes(t.site.after)
 	switch lost := !slices.ContainsFunc(routes, func(r history.Route) bool { return r.To == was.Route.To && r.Table == was.Route.Table }); {
 	case lost && (is == kernel.Choice{} || slices.Contains(kernel.Routes(t.site.before), is.Route)):
@@ -111,7 +114,7 @@ func (t turn) lostRoute(route, rest history.Route) []cause {
 	if rest.To != "" {
 		instead = " but the one " + kernel.RouteText(rest)
 	}
-	gone := slices.DeleteFunc(kernel.Routes(t.site.before), func(r history.Route) bool { return slices.Contains(kernel.Routes(t.site.after), r) })
+	gone := without(kernel.Routes(t.site.before), kernel.Routes(t.site.after))
 	if len(gone) > 1 {
 		others = fmt.Sprintf("; it has lost %s in all", count(len(gone), "route"))
 	}
@@ -205,6 +208,9 @@ func segment(link *history.Link) string {
 
 // staleMAC finds the entry, written by a program, that has given a packet the wrong MAC which it dies of.
 func staleMAC(f *failure, trace history.Trace, mac string) []cause {
+	if mac == "" {
+		return nil
+	}
 	for _, t := range f.turns(trace) {
 		for _, s := range f.sitesOn(t.hop.Host) {
 			n := find(s.after.Neighbours, func(n *history.Neighbour) bool { return kernel.Written(*n) && n.MAC == mac })
@@ -250,12 +256,31 @@ func misleading(t history.Trace) bool {
 		(t.Formerly.Text == last.Text || last.Decision != nil && t.Formerly.Decision != nil && *last.Decision == *t.Formerly.Decision)
 }
 
-// suspectRules names the new firewall rules on a packet's way of which a trace cannot tell what they do to it.
-func suspectRules(f *failure, trace history.Trace) (list []cause) {
+// newSuspects names the new rules and programs on a packet's way of which a trace cannot tell what they do to it.
+func newSuspects(f *failure, trace history.Trace) (list []cause) {
 	for _, t := range f.turns(trace) {
-		if t.By == history.BySuspect && t.site.comparable() && !hasRule(t.site.before, t.Key, t.Found) {
-			list = append(list, newCause(plain, "a new rule on the way in "+t.Key, t.hop.Host, t.hop.Device,
-				"on the way of the %s, on %s: %s%s", f.describe(trace), t.hop.Host, t.hop.Text, t.novelty()))
+		add := func(kind, novelty string) {
+			list = append(list, newCause(plain, kind, t.hop.Host, t.hop.Device, "on the way of the %s, on %s: %s%s", f.describe(trace), t.hop.Host, t.hop.Text, novelty))
+		}
+		switch was := linkNamed(t.site.before, t.Link); {
+		case !t.site.comparable():
+		case t.By == history.BySuspect && !hasRule(t.site.before, t.Key, t.Found):
+			add("a new rule on the way in "+t.Key, t.novelty())
+		case t.By == history.ByProgram && was != nil && !was.Programs:
+			add("a new program on "+t.Link, " (it had none before the fault)")
+		}
+	}
+	return list
+}
+
+// otherSource names the rule that gives a probe the source which it should not have come from.
+func otherSource(f *failure, trace history.Trace) (list []cause) {
+	for _, t := range f.turns(trace) {
+		if t.By == history.BySource && slices.ContainsFunc(f.Flaws, func(flaw history.Flaw) bool {
+			p := f.Paths[flaw.Path]
+			return flaw.Damage == history.Rewritten && flaw.Source == t.From && p.From == trace.From && p.To == trace.To
+		}) {
+			list = append(list, newCause(direct, "translated in "+t.Key, t.hop.Host, t.hop.Device, "translated on %s: %s%s", t.hop.Host, t.hop.Text, t.formerFirewall()))
 		}
 	}
 	return list

@@ -159,7 +159,7 @@ func ruledOut(f *failure) cause {
 			text += "; but so it does at the baseline, when the path worked"
 		}
 	} else if t := find(f.examination.Traces, func(t *history.Trace) bool { return !t.Forbidden }); t != nil && f.readTables() {
-		text += fmt.Sprintf(": no route, neighbour, forwarding entry, flow or rule of nftables is seen to stop the %s", f.describe(*t))
+		text += fmt.Sprintf(": no route, neighbour, forwarding entry, flow or rule of nftables is seen to stop the %s. Legacy iptables, eBPF, tracked connections and the datapath's cache were not examined", f.describe(*t))
 	} else if t != nil {
 		text += fmt.Sprintf(": routes, neighbours and flows let the %s through. Firewalls, conntrack and the datapath's cache were not examined", f.describe(*t))
 	}

@@ -52,7 +52,8 @@ func (f *failure) sitesOn(id string) []site {
 			at = slices.IndexFunc(gone, func(old history.Namespace) bool { return shareVNI(old.Stack, now.Stack) })
 		}
 		if at >= 0 {
-			s.before, gone = gone[at].Stack, slices.Delete(gone, at, at+1)
+			s.before = gone[at].Stack
+			gone = slices.Delete(gone, at, at+1)
 		}
 		sites = append(sites, s)
 	}

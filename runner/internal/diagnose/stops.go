@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -30,6 +31,9 @@ func (t turn) stop() []cause {
 		}
 	case history.ByForwarding:
 		if found := staleMAC(t.failure, t.trace, t.Key); found != nil {
+			return found
+		}
+		if found := t.farEnd(); found != nil {
 			return found
 		}
 		remark = t.formerForwarding()
@@ -85,7 +89,11 @@ func (t turn) formerLink() string {
 	case t.Key == was.MAC && now.MAC != was.MAC:
 		had = "had that MAC"
 	default:
-		return ""
+		route := find(kernel.Routes(t.site.before), func(r *history.Route) bool { return r.Link == t.Link })
+		if route == nil || kernel.Routed(t.site.after, now) {
+			return ""
+		}
+		return fmt.Sprintf(", and %s has no route by it (it had the route %s before the fault)", t.site, kernel.RouteText(*route))
 	}
 	return fmt.Sprintf(" (it %s before the fault)", had)
 }
@@ -102,17 +110,46 @@ func (t turn) lostPort() []cause {
 		return nil
 	}
 	if was := find(t.site.before.Links, leaves); was != nil {
-		state := "is gone"
-		if now := linkNamed(t.site.after, was.Name); now != nil && now.Master == "" {
-			state = "is on no bridge"
-		} else if now != nil {
-			state = "is on " + now.Master
-		}
-		return t.blame("a bridge has lost its way out", "%s %s (it was on %s before the fault), so %s", t.site.link(was.Name), state, t.Link, t.hop.Text)
+		return t.blame("a bridge has lost its way out", "%s %s, so %s", t.site.link(was.Name), disabled(was, t.site.after), t.hop.Text)
 	}
 	for _, peer := range t.peersOf(t.site, "") {
 		if port := find(peer.after.Links, leaves); port != nil {
 			return t.blame("a bridge has no way out", "%s (on %s, it has the port %s)", t.hop.Text, peer.host, port.Name)
+		}
+	}
+	return nil
+}
+
+// disabled says what keeps a link from the work that it did at the baseline, if anything does.
+func disabled(was *history.Link, after history.Stack) string {
+	switch now := linkNamed(after, was.Name); {
+	case now == nil:
+		return "is gone"
+	case was.Master != "" && now.Master != was.Master:
+		return fmt.Sprintf("is on %s (it was on %s before the fault)", cmp.Or(now.Master, "no bridge"), was.Master)
+	case was.Up && !now.Up:
+		return "is down (it was up before the fault)"
+	}
+	return ""
+}
+
+// farEnd blames the VXLAN device that a missing entry led to, if that is out of order. A control plane is right to withdraw it.
+func (t turn) farEnd() []cause {
+	own := linkNamed(t.site.after, t.Link)
+	for _, s := range t.sitesOn(t.Found) {
+		if own == nil || own.VXLAN == nil || withVNI(s.before, own.VXLAN.VNI) == nil {
+			continue
+		}
+		was, now := withVNI(s.before, own.VXLAN.VNI), withVNI(s.after, own.VXLAN.VNI)
+		state := ""
+		if now == nil || now.Name == was.Name {
+			state = disabled(was, s.after)
+		}
+		if state == "" && now != nil && now.VXLAN.Local != "" && holderIn(hostIn(t.after, s.host).Stack, now.VXLAN.Local) == nil {
+			state = fmt.Sprintf("has the local address %s, which %s does not have", now.VXLAN.Local, s.host)
+		}
+		if state != "" {
+			return []cause{newCause(direct, "the far VXLAN device is out of order", s.host, was.Name, "%s on %s %s, and on %s %s", s.link(was.Name), s.host, state, t.hop.Host, t.hop.Text)}
 		}
 	}
 	return nil
@@ -134,10 +171,10 @@ func (t turn) formerForwarding() string {
 	// Whether the others have one tells if this host has not heard, or the other has not spoken.
 	var have, lack []string
 	own := linkNamed(t.site.after, t.Link)
+	if own == nil || own.VXLAN == nil {
+		return remark
+	}
 	for _, peer := range t.peersOf(t.site, t.Found) {
-		if own == nil || own.VXLAN == nil {
-			break
-		}
 		if device := withVNI(peer.after, own.VXLAN.VNI); device != nil && leading(peer.after, device.Name, after) != nil {
 			have = append(have, peer.host)
 		} else if device != nil {
@@ -150,7 +187,16 @@ func (t turn) formerForwarding() string {
 	case len(lack) > 0:
 		remark += "; no other node has one either"
 	}
+	for _, s := range t.sitesOn(t.Found) {
+		if far := withVNI(s.after, own.VXLAN.VNI); far != nil && hasRemotes(s.before, far.Name) && !hasRemotes(s.after, far.Name) {
+			remark += fmt.Sprintf(", and %s has lost all its own: look at its session with the control plane", t.Found)
+		}
+	}
 	return remark
+}
+
+func hasRemotes(stack history.Stack, link string) bool {
+	return slices.ContainsFunc(kernel.Tables(stack).Forwarding, func(entry history.Forwarding) bool { return entry.Link == link && entry.Remote != "" })
 }
 
 func (t turn) formerTunnel() string {
@@ -190,7 +236,7 @@ func hasRule(stack history.Stack, chain, rule string) bool {
 // novelty says that the firewall's rule or policy is not the baseline's.
 func (t turn) novelty() string {
 	if t.Found == "" {
-		return " (the policy was to accept before the fault)"
+		return " (it did not before the fault)"
 	}
 	return " (the rule was not there before the fault)"
 }
@@ -214,8 +260,7 @@ func (t turn) formerFirewall() string {
 
 // lostRules describes the baseline's firewall rules of some sort that a namespace no longer has.
 func lostRules(s site, suits func(*history.Chain, history.FirewallRule) bool) []string {
-	now := firewallTexts(s.after, suits)
-	return slices.DeleteFunc(firewallTexts(s.before, suits), func(text string) bool { return slices.Contains(now, text) })
+	return without(firewallTexts(s.before, suits), firewallTexts(s.after, suits))
 }
 
 func firewallTexts(stack history.Stack, suits func(*history.Chain, history.FirewallRule) bool) (texts []string) {

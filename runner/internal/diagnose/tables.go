@@ -45,12 +45,12 @@ func tableEntries(stack history.Stack) (entries []history.Entry) {
 }
 
 // without lists the entries that another list lacks.
-func without(entries, others []history.Entry) []history.Entry {
-	has := map[history.Entry]bool{}
+func without[T comparable](entries, others []T) []T {
+	has := map[T]bool{}
 	for _, e := range others {
 		has[e] = true
 	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e history.Entry) bool { return has[e] })
+	return slices.DeleteFunc(slices.Clone(entries), func(e T) bool { return has[e] })
 }
 
 // differences lists the entries that a namespace has lost and gained.
@@ -112,11 +112,13 @@ func rewritten(f *failure, host string, to time.Duration) (list []cause) {
 		var peers []string
 		for _, entry := range kernel.Tables(s.after).Forwarding {
 			written := f.after.At - entry.Age
-			old := slices.ContainsFunc(kernel.Remotes(s.before, entry.Link, entry.MAC), func(was history.Forwarding) bool {
-				return was.MAC == entry.MAC && was.Remote == entry.Remote
-			})
 			// An agent that writes its entries over and over leaves them all young.
-			if old && !entry.Learned && entry.Age > slack*3/2 && written > f.check.Since && (written-to).Abs() < slack {
+			if entry.Learned || entry.Age <= slack*3/2 || written <= f.check.Since || (written-to).Abs() >= slack {
+				continue
+			}
+			if slices.ContainsFunc(kernel.Remotes(s.before, entry.Link, entry.MAC), func(was history.Forwarding) bool {
+				return was.MAC == entry.MAC && was.Remote == entry.Remote
+			}) {
 				fresh, last = fresh+1, max(last, written)
 				if peer := find(f.after.Hosts, func(h *history.HostState) bool { return holderIn(h.Stack, entry.Remote) != nil }); peer != nil {
 					peers = append(peers, peer.ID)
@@ -124,7 +126,7 @@ func rewritten(f *failure, host string, to time.Duration) (list []cause) {
 			}
 		}
 		if len(peers) > 0 {
-			list = append(list, newCause(direct, "forwarding entries installed again", host, "", "the gap ended when %s got back %s for %s, %s",
+			list = append(list, newCause(direct, "forwarding entries installed again", host, "", "as the gap ended, %s had %s for %s written again, %s",
 				s, count(fresh, "forwarding entry"), enumerate(slices.Compact(slices.Sorted(slices.Values(peers)))), f.when(last)))
 		}
 	}

@@ -139,10 +139,10 @@ func flag(word string, set bool) string {
 }
 
 func portFlags(link *history.Link) string {
-	return flag("isolated", link.Isolated) + flag("neigh_suppress", link.Suppresses)
+	return flag("isolated", link.Isolated) + flag("neigh_suppress", link.Suppresses) + flag("programs", link.Programs)
 }
 
-// linkOptions describes a VXLAN device's and a bridge port's, in the words of ip link.
+// linkOptions describes a VXLAN device's and a bridge port's, much as ip link does.
 func linkOptions(link *history.Link) string {
 	words := portFlags(link)
 	if v := link.VXLAN; v != nil {

@@ -36,7 +36,7 @@ func (c *Collector) Gather(finding judge.Finding, disturbed []string, send func(
 	if c.packets != nil {
 		c.packets.Stop()
 	}
-	state := Snapshot(c.driver, c.record, true)
+	state := snapshot(c.driver, c.record, scope{hosts: true, tables: true})
 	c.record.Add(history.Event{Snapshot: state})
 	soFar := func() *history.History {
 		var copied history.History

@@ -91,8 +91,9 @@ func failingProbes(h *history.History, finding judge.Finding) (probes []failingP
 		}
 		return []failingProbe{{trace.Probe{From: path.From, To: sightings[0].Receiver, Kind: kind, Port: probe.Port}, path.Opened}}
 	}
-	if finding.Invariant == history.Intact || finding.Invariant == history.Isolate {
-		return nil // a trace finds where a packet dies, and these arrive
+	rewritten := func(flaw history.Flaw) bool { return flaw.Damage == history.Rewritten }
+	if finding.Invariant == history.Intact && !slices.ContainsFunc(h.Flaws, rewritten) || finding.Invariant == history.Isolate {
+		return nil // a trace finds where a packet dies or gets another source, and these arrive
 	}
 	simplest := []history.Kind{history.UDP, history.ICMP, history.FullMTU, history.NewTCP, history.Flow, history.HeldTCP, history.Bulk}
 	var paths []history.Path

@@ -19,17 +19,30 @@ import (
 // readLimit bounds a snapshot.
 const readLimit = 30 * time.Second
 
+// scope is what a snapshot has beside the rows and the workloads.
+type scope struct {
+	hosts bool
+	// inventory adds the groups that no flow uses, and what the services hold.
+	inventory bool
+	// tables adds what only a diagnosis reads. It compares two snapshots, so no check after the baseline pays for that.
+	tables bool
+}
+
 // Snapshot reads the control plane's rows and the workloads and, if full, the hosts with their OVS.
 func Snapshot(driver *fixtures.Driver, r *record.Recorder, full bool) *history.Snapshot {
-	return snapshot(driver, r, full, false)
+	step, baseline := r.Step().Index, false
+	r.Read(func(h *history.History) {
+		baseline = slices.ContainsFunc(h.Checks, func(c history.Check) bool { return c.Baseline && c.Step == step })
+	})
+	return snapshot(driver, r, scope{hosts: full, tables: baseline})
 }
 
 // Inventory is a full snapshot that also has the groups that no flow uses, and what the services hold.
 func Inventory(driver *fixtures.Driver, r *record.Recorder) *history.Snapshot {
-	return snapshot(driver, r, true, true)
+	return snapshot(driver, r, scope{hosts: true, inventory: true})
 }
 
-func snapshot(driver *fixtures.Driver, r *record.Recorder, full, inventory bool) *history.Snapshot {
+func snapshot(driver *fixtures.Driver, r *record.Recorder, wanted scope) *history.Snapshot {
 	ctx, cancel := context.WithTimeout(context.Background(), readLimit)
 	defer cancel()
 	s := &history.Snapshot{At: r.Now(), Step: r.Step().Index}
@@ -44,18 +57,18 @@ func snapshot(driver *fixtures.Driver, r *record.Recorder, full, inventory bool)
 		if !h.Running() {
 			s.Off = append(s.Off, h.Name())
 		}
-		return !h.Running() || !full
+		return !h.Running() || !wanted.hosts
 	})
 	var halfOpen map[string]bool
 	var unread error
-	if inventory {
+	if wanted.inventory {
 		halfOpen, unread = driver.Lab.HalfOpen()
 	}
-	workloads := workloadsOf(driver)
+	workloads := workloadsByHost(driver)
 	s.Hosts = make([]history.HostState, len(hosts))
 	for i, h := range hosts {
 		readers.Go(func() error {
-			if s.Hosts[i] = readHost(ctx, h, workloads, inventory); inventory {
+			if s.Hosts[i] = readHost(ctx, h, workloads[h.ID], wanted); wanted.inventory {
 				s.Hosts[i].Held = readHeld(h, halfOpen)
 			}
 			return nil
@@ -87,21 +100,23 @@ func Rows(ctx context.Context, driver *fixtures.Driver) (rows []history.Row, err
 	return rows, err
 }
 
-func readHost(ctx context.Context, h *topology.Host, workloads []*topology.Workload, allGroups bool) history.HostState {
+func readHost(ctx context.Context, h *topology.Host, workloads []*topology.Workload, wanted scope) history.HostState {
 	state := history.HostState{ID: h.ID, Name: h.Name()}
 	var err error
 	if state.Stack, err = readStack(h.Netlink()); err == nil {
 		var tables reading
-		tables, err = readTables(h, &state.Stack)
-		state.Entries = tables.entries()
-		state.Namespaces = readNamespaces(h, workloads, state.Tables)
+		tables, err = readTables(h)
+		if state.Entries = tables.entries(); wanted.tables {
+			tables.complete(h, &state.Stack, err)
+			state.Namespaces = readNamespaces(h, workloads, state.Tables)
+		}
 	}
 	networks := h.LabLinks()
 	for i, link := range state.Links {
 		state.Links[i].Network = networks[link.Name]
 	}
 	if err == nil && h.OVS() != nil {
-		state.Bridges, err = readBridges(ctx, h.OVS(), allGroups)
+		state.Bridges, err = readBridges(ctx, h.OVS(), wanted.inventory)
 	}
 	if err != nil {
 		state.Unread = h.ID + ": " + err.Error()
@@ -127,9 +142,10 @@ func readBridges(ctx context.Context, ovs *topology.OVS, allGroups bool) (bridge
 	return bridges, err
 }
 
-func workloadsOf(driver *fixtures.Driver) (list []*topology.Workload) {
+func workloadsByHost(driver *fixtures.Driver) map[string][]*topology.Workload {
+	byHost := map[string][]*topology.Workload{}
 	for _, w := range driver.Workloads() {
-		list = append(list, w.Workload)
+		byHost[w.Host.ID] = append(byHost[w.Host.ID], w.Workload)
 	}
-	return list
+	return byHost
 }

@@ -39,7 +39,8 @@ func readStack(handle *netlink.Handle) (stack history.Stack, err error) {
 		stack.Links = append(stack.Links, history.Link{
 			Name: a.Name, Index: a.Index, Type: link.Type(), MAC: a.HardwareAddr.String(), MTU: a.MTU,
 			Up: a.Flags&net.FlagUp != 0, Master: names[a.MasterIndex], Peer: a.ParentIndex, Addresses: held[a.Index], Addresses6: held6[a.Index],
-			Remote: remoteOf(link), VXLAN: vxlanOf(link), Away: a.NetNsID >= 0, VLANs: bridge != nil && bridge.VlanFiltering != nil && *bridge.VlanFiltering,
+			Remote: remoteOf(link), VXLAN: vxlanOf(link), Away: a.NetNsID >= 0, Programs: a.Xdp != nil && a.Xdp.Attached,
+			VLANs: bridge != nil && bridge.VlanFiltering != nil && *bridge.VlanFiltering,
 		})
 	}
 	for _, route := range routes {

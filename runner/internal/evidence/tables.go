@@ -35,8 +35,7 @@ type reading struct {
 	chains     []topology.Chain
 }
 
-// readTables completes a stack. Its error is about the reading alone, since checks judge that.
-func readTables(n namespace, stack *history.Stack) (r reading, err error) {
+func readTables(n namespace) (r reading, err error) {
 	var errs [4]error
 	r.routes, errs[0] = topology.Dump(func() ([]netlink.Route, error) {
 		return n.Netlink().RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
@@ -51,14 +50,28 @@ func readTables(n namespace, stack *history.Stack) (r reading, err error) {
 		return entry.IP == nil && len(entry.HardwareAddr) > 0 && entry.HardwareAddr[0]&1 != 0
 	})
 	r.chains, errs[3] = n.Firewall()
-	err = errors.Join(errs[:]...)
+	return r, errors.Join(errs[:]...)
+}
 
+// complete gives a stack its tables. They say what could not be read, since no check may fail for that.
+func (r reading) complete(n namespace, stack *history.Stack, unread error) {
 	stack.Tables = r.tables(stack.Links)
-	note(stack.Tables, errors.Join(err, n.Enter(func() error {
+	note(stack.Tables, errors.Join(unread, readClassifiers(n.Netlink(), stack.Links), n.Enter(func() error {
 		stack.Tables.Settings = readSettings(*stack)
 		return readPortFlags(stack.Links)
 	})))
-	return r, err
+}
+
+// readClassifiers marks the links that have a place for tc's filters.
+func readClassifiers(handle *netlink.Handle, links []history.Link) error {
+	qdiscs, err := topology.Dump(func() ([]netlink.Qdisc, error) { return handle.QdiscList(nil) })
+	for _, qdisc := range qdiscs {
+		at := slices.IndexFunc(links, func(link history.Link) bool { return link.Index == qdisc.Attrs().LinkIndex })
+		if at >= 0 && qdisc.Attrs().Parent == netlink.HANDLE_INGRESS {
+			links[at].Programs = true
+		}
+	}
+	return err
 }
 
 func note(tables *history.Tables, err error) {
@@ -166,7 +179,8 @@ func readNamespaces(h *topology.Host, workloads []*topology.Workload, hosts *his
 	note(hosts, h.EachNamespace(workloads, func(n *topology.Namespace) {
 		stack, err := readStack(n.Netlink())
 		if note(hosts, err); len(stack.Links) > 1 {
-			_, _ = readTables(n, &stack) // its tables say so
+			tables, err := readTables(n)
+			tables.complete(n, &stack, err)
 			list = append(list, history.Namespace{Name: n.Name, Stack: stack})
 		}
 	}))

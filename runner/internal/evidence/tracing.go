@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
@@ -59,14 +61,16 @@ func (l liveLab) inEach(host string, inner bool, visit func(trace.Place, namespa
 	}
 	if visit(trace.Place{Host: host}, h); inner {
 		// The snapshot says what cannot be read.
-		_ = h.EachNamespace(workloadsOf(l.driver), func(n *topology.Namespace) { visit(trace.Place{Host: host, Namespace: n.Name}, n) })
+		_ = h.EachNamespace(workloadsByHost(l.driver)[host], func(n *topology.Namespace) { visit(trace.Place{Host: host, Namespace: n.Name}, n) })
 	}
 }
 
 func askRoute(handle *netlink.Handle, q trace.Question) (trace.Route, error) {
 	routes, err := handle.RouteGetWithOptions(q.To.AsSlice(), &netlink.RouteGetOptions{Iif: q.Link, SrcAddr: q.From.AsSlice()})
-	if err != nil || len(routes) == 0 {
-		return trace.Route{}, err
+	if refusal, ok := errors.AsType[unix.Errno](err); ok && refusal != unix.ENODEV && refusal != unix.EBADF {
+		return trace.Route{}, fmt.Errorf("%w: %w", trace.ErrRefused, err)
+	} else if err != nil || len(routes) == 0 {
+		return trace.Route{}, cmp.Or(err, errGone)
 	}
 	link, err := handle.LinkByIndex(routes[0].LinkIndex)
 	if err != nil {

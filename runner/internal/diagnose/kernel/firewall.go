@@ -17,16 +17,20 @@ type Packet struct {
 	Src, Dst         netip.Addr
 	SrcPort, DstPort int
 	Reply            bool
-	// Marked is set if a rule may have given it a mark. Otherwise it has none.
-	Marked bool
+	Notes
 	// In and Out name links.
 	In, Out string
 }
 
-// Mark is the action of a rule that gives a packet or its connection a mark.
-const Mark history.Action = "mark"
+// Notes says that rules may have marked a packet, or kept it from conntrack.
+type Notes struct{ Marked, Untracked bool }
 
-// Outcome is a rule that drops, marks or translates a packet. For a chain's policy, Rule has only its Action.
+// Note takes the action of a rule that the packet may have met.
+func (n *Notes) Note(action history.Action) {
+	n.Marked, n.Untracked = n.Marked || action == history.Mark, n.Untracked || action == history.NoTrack
+}
+
+// Outcome is a rule that drops, marks or changes a packet. For a chain's policy, Rule has only its Action.
 type Outcome struct {
 	Chain  *history.Chain
 	Rule   history.FirewallRule
@@ -51,7 +55,8 @@ func Filter(stack history.Stack, hook string, p Packet, families ...string) []Ou
 	}
 	slices.SortStableFunc(bases, func(a, b *history.Chain) int { return a.Priority - b.Priority })
 	for _, base := range bases {
-		w.escaped = false
+		// Such a chain is for one link, and a snapshot does not tell which.
+		w.escaped = hook == "ingress" || hook == "egress"
 		if decided := w.through(base, true, 0); !decided && base.Drops {
 			w.outcomes = append(w.outcomes, Outcome{base, history.FirewallRule{Action: history.Drop}, true, !w.escaped})
 		}
@@ -101,9 +106,10 @@ func (w *walk) through(chain *history.Chain, entered bool, depth int) (decided b
 			w.escaped = true
 		case history.Accept:
 			w.escaped = true
-		case Mark:
-			w.outcomes = append(w.outcomes, Outcome{Chain: chain, Rule: rule})
-			w.packet.Marked, ends = true, false
+		case history.Mark, history.NoTrack, history.Rewrite:
+			w.outcomes = append(w.outcomes, Outcome{Chain: chain, Rule: rule, Sure: sure && !w.escaped})
+			w.packet.Note(rule.Action)
+			w.escaped, ends = w.escaped || rule.Action == history.Rewrite, false
 		case history.Delegate:
 			w.escaped, ends = true, false
 		default:
@@ -158,7 +164,7 @@ func (p Packet) has(field, value string) (holds, known bool) {
 	case "ether daddr":
 		return value == p.DstMAC, p.DstMAC != ""
 	case "ip saddr":
-		return within(value, p.Src), true
+		return within(value, p.Src), p.Src.IsValid()
 	case "ip daddr":
 		return within(value, p.Dst), true
 	case "l4proto":
@@ -175,7 +181,7 @@ func (p Packet) has(field, value string) (holds, known bool) {
 		return value == "0x0" || strings.HasPrefix(value, "0x0/"), !p.Marked
 	case "ct state":
 		holds = slices.Contains(strings.Split(value, ","), map[bool]string{false: "new", true: "established"}[p.Reply])
-		return holds, holds || !strings.Contains(value, "nat") && !strings.Contains(value, "untracked")
+		return holds, !p.Untracked && (holds || !strings.Contains(value, "nat"))
 	}
 	return false, false
 }

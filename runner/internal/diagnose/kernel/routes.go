@@ -41,7 +41,7 @@ func Choose(stack history.Stack, q Question) Choice {
 	// The rule that leads to the tables of VRFs names none, and so looks like one that refuses.
 	hasVRF := slices.ContainsFunc(stack.Links, func(link history.Link) bool { return link.Type == "vrf" })
 	for _, rule := range rules {
-		if rule.Other != "" || !within(rule.From, q.From) || !within(rule.To, q.To) || rule.In != "" && rule.In != cmp.Or(q.Link, "lo") || rule.Table == 0 && hasVRF {
+		if rule.Other != "" || !applies(rule, q) || rule.Table == 0 && hasVRF {
 			continue
 		}
 		if rule.Table == 0 {
@@ -55,6 +55,21 @@ func Choose(stack history.Stack, q Question) Choice {
 		}
 	}
 	return Choice{}
+}
+
+// Undecided finds a rule that a kernel's answer to a question leaves out, though the packet may meet it.
+func Undecided(stack history.Stack, q Question, marked bool) (history.RoutingRule, bool) {
+	for _, rule := range Tables(stack).Rules {
+		asks := func(word string) bool { return slices.Contains(strings.Fields(rule.Other), word) }
+		if (asks("ipproto") || asks("ports") || asks("fwmark") && marked) && (asks("not") || applies(rule, q)) {
+			return rule, true
+		}
+	}
+	return history.RoutingRule{}, false
+}
+
+func applies(rule history.RoutingRule, q Question) bool {
+	return within(rule.From, q.From) && within(rule.To, q.To) && (rule.In == "" || rule.In == cmp.Or(q.Link, "lo"))
 }
 
 // within reports whether an address is in a prefix, or is the address. An empty text holds all.

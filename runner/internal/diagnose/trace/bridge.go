@@ -8,7 +8,7 @@ import (
 // bridge switches a frame on a Linux bridge. from is nil for one of the kernel's own. Unless a program has
 // said where its MAC is, it is flooded: only the right receiver takes it, so that is as good as switching.
 func (l leg) bridge(at Place, bridge, from *history.Link, w way) (ways []way) {
-	if ended := l.unusable(at, bridge, w); ended != nil {
+	if ended := l.closed(at, bridge, w); ended != nil {
 		return ended
 	}
 	if bridge.VLANs {
@@ -21,7 +21,7 @@ func (l leg) bridge(at Place, bridge, from *history.Link, w way) (ways []way) {
 	}
 	w = w.then(at.Host, bridge.Name, "the Linux bridge %s switches it", l.describe(at, bridge)).by(at, decision)
 	if from != nil {
-		if w = l.filter(at, passage{hook: "prerouting", in: from.Name, bridged: true}, w); w.ended() {
+		if w = l.filter(at, passage{hook: "prerouting", in: from.Name, family: "bridge"}, w); w.ended() {
 			return []way{w}
 		}
 		if ways = l.deliver(at, bridge, w); p.dstMAC == bridge.MAC {
@@ -91,7 +91,7 @@ func (l leg) pass(at Place, bridge, from, port *history.Link, w way) []way {
 	if from.Isolated && port.Isolated {
 		return w.stopAt(at, port, history.Dropped, "%s and %s are both isolated ports of %s", l.describe(at, from), l.describe(at, port), bridge.Name)
 	}
-	passages := []passage{{hook: "forward", in: from.Name, out: port.Name, bridged: true}, {hook: "postrouting", out: port.Name, bridged: true}}
+	passages := []passage{{hook: "forward", in: from.Name, out: port.Name, family: "bridge"}, {hook: "postrouting", out: port.Name, family: "bridge"}}
 	if kernel.Tables(l.stack(at)).Settings[kernel.BridgeFilter] != 0 {
 		passages = append(passages, passage{hook: "prerouting", in: bridge.Name}, passage{hook: "forward", in: bridge.Name, out: bridge.Name})
 	}

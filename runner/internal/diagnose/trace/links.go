@@ -13,16 +13,23 @@ func (w way) stopAt(at Place, link *history.Link, ending history.Ending, format 
 	return w.then(at.Host, cmp.Or(at.Workload, link.Name), format, args...).by(at, history.Decision{By: history.ByLink, Link: link.Name}).end(ending)
 }
 
-// unusable says why a link carries the packet in neither direction.
+// unusable says why a link does not carry the packet.
 func (l leg) unusable(at Place, link *history.Link, w way) []way {
+	ended := l.closed(at, link, w)
+	if ended == nil && w.packet.size > link.MTU {
+		return w.stopAt(at, link, history.TooLarge, "%s has the MTU %d, too small for %d bytes", l.describe(at, link), link.MTU, w.packet.size)
+	}
+	return ended
+}
+
+// closed is unusable where the size does not count: a tunnel takes any in, and a bridge switches any.
+func (l leg) closed(at Place, link *history.Link, w way) []way {
 	l.spent.moves++
 	switch {
 	case l.spent.moves > maxMoves || len(w.hops) > maxHops:
 		return w.then(at.Host, cmp.Or(at.Workload, link.Name), "the trace is too long").end(history.Unfollowed)
 	case !link.Up:
 		return w.stopAt(at, link, history.Unplugged, "%s is down", l.describe(at, link))
-	case w.packet.size > link.MTU:
-		return w.stopAt(at, link, history.TooLarge, "%s has the MTU %d, too small for %d bytes", l.describe(at, link), link.MTU, w.packet.size)
 	}
 	return nil
 }
@@ -33,6 +40,7 @@ func (l leg) transmit(at Place, link *history.Link, w way) []way {
 		return ended
 	}
 	device := cmp.Or(at.Workload, link.Name)
+	w = l.onLink(at, link, passage{hook: "egress", out: link.Name}, w)
 	switch peerAt, peer := l.peer(at, link); {
 	case link.Network != "":
 		return l.cable(at, link, w)
@@ -52,9 +60,14 @@ func (l leg) transmit(at Place, link *history.Link, w way) []way {
 
 // receive takes a frame in by a link.
 func (l leg) receive(at Place, link *history.Link, w way) []way {
-	if ended := l.unusable(at, link, w); ended != nil {
+	refuses := l.unusable
+	if link.VXLAN != nil {
+		refuses = l.closed
+	}
+	if ended := refuses(at, link, w); ended != nil {
 		return ended
 	}
+	w = l.onLink(at, link, passage{hook: "ingress", in: link.Name}, w)
 	switch master := named(l.stack(at), link.Master); {
 	case master != nil && master.Type == "bridge":
 		return l.bridge(at, master, link, w)

@@ -20,9 +20,14 @@ func (r Recorded) Route(at Place, q Question) (Route, error) {
 	choice := kernel.Choose(stack, q)
 	link := named(stack, choice.Route.Link)
 	if !choice.Leads() || link == nil || stopsForwarding(stack, q.Link) != "" {
-		return Route{}, errors.New("the snapshot has no route")
+		return Route{}, ErrRefused
 	}
 	route := Route{Link: link.Name, Source: firstAddress(link)}
+	for i := range stack.Links { // a link with no address borrows another's
+		if route.Source.IsUnspecified() && stack.Links[i].Name != "lo" {
+			route.Source = firstAddress(&stack.Links[i])
+		}
+	}
 	route.Via, _ = netip.ParseAddr(choice.Route.Via)
 	return route, nil
 }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -20,11 +21,16 @@ func (l leg) route(at Place, w way, arrivedOn string) []way {
 			return w.then(at.Host, arrivedOn, "its TTL runs out").end(history.Unrouted)
 		}
 	}
+	if rule, open := kernel.Undecided(stack, question, w.notedIn == at && w.noted.Marked); open {
+		return w.then(at.Host, arrivedOn, "the routing rule %s of %s may apply to it", kernel.RuleText(rule), at).end(history.Unfollowed)
+	}
 	route, err := l.Lab.Route(at, question)
 	link := named(stack, route.Link)
 	switch {
-	case err != nil || link == nil:
+	case errors.Is(err, ErrRefused):
 		return l.unrouted(at, question, w, err)
+	case err != nil || link == nil:
+		return w.then(at.Host, at.Workload, "%s has changed since the snapshot", at).end(history.Unfollowed)
 	case link.Name == "lo":
 		return w.then(at.Host, at.Workload, "%s has the address %s itself", at, question.To).end(history.Misdirected)
 	}
@@ -76,13 +82,13 @@ func (l leg) unrouted(at Place, q Question, w way, refusal error) []way {
 		w = w.then(at.Host, device, "%s refuses packets for %s by the route %s", at, q.To, kernel.RouteText(choice.Route))
 	case choice.Route.To == "" && choice.Rule != history.RoutingRule{}:
 		w = w.then(at.Host, device, "%s refuses packets for %s by the routing rule %s", at, q.To, kernel.RuleText(choice.Rule))
-	case choice.Route.To == "" || q.Link == "":
+	case choice.Route.To == "":
 		w = w.then(at.Host, device, "%s has no route to %s", at, q.To)
 	default:
-		if back := l.reversePath(at, q.Link, w); back.ended() {
+		if back := l.reversePath(at, q.Link, w); q.Link != "" && back.ended() {
 			return []way{back}
 		}
-		return w.then(at.Host, device, "%s does not forward it to %s: %v", at, q.To, refusal).end(history.Unrouted)
+		return w.then(at.Host, device, "%s has the route %s, yet %v", at, kernel.RouteText(choice.Route), refusal).end(history.Unrouted)
 	}
 	return w.by(at, routing(q, "")).end(history.Unrouted)
 }
@@ -103,12 +109,12 @@ func stopsForwarding(stack history.Stack, link string) string {
 func (l leg) reversePath(at Place, in string, w way) way {
 	const strict = 1
 	name, mode := kernel.Highest(l.stack(at), in, kernel.RPFilter)
-	if mode == 0 {
+	if mode == 0 || len(kernel.Tables(l.stack(at)).Rules) > 0 { // rules may route the way back by its source
 		return w
 	}
 	question := Question{To: w.packet.src}
 	back, err := l.Lab.Route(at, question)
-	if err == nil && (mode != strict || back.Link == in) {
+	if !errors.Is(err, ErrRefused) && (err != nil || mode != strict || back.Link == in) {
 		return w
 	}
 	w = w.then(at.Host, in, "%s checks the way back to %s", at, question.To).by(at, routing(question, back.Link))

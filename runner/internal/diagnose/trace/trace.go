@@ -4,6 +4,7 @@ package trace
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -33,8 +34,12 @@ type Route struct {
 	Via, Source netip.Addr
 }
 
+// ErrRefused is a kernel's answer that it would not send a packet on.
+var ErrRefused = errors.New("the kernel refuses it")
+
 // Lab answers what a snapshot cannot.
 type Lab interface {
+	// Route fails with another error than ErrRefused if the kernel could not be asked.
 	Route(Place, Question) (Route, error)
 	// Appctl runs ovs-appctl on a host.
 	Appctl(host string, args ...string) (string, error)
@@ -92,10 +97,12 @@ type way struct {
 	aside bool
 	// back is set if the packet travels against the leg, as the answer to an ARP request does.
 	back bool
-	// translated is set once its source may have been changed, and markedIn is where a rule may have marked it.
+	// translated is set once its source may have been changed.
 	translated bool
-	markedIn   Place
-	cables     []crossing
+	// noted is what the rules of the namespace notedIn may have done to it.
+	noted   kernel.Notes
+	notedIn Place
+	cables  []crossing
 }
 
 func (w way) then(host, device, format string, args ...any) way {
@@ -188,7 +195,19 @@ func (w way) trace(from, to int) history.Trace {
 	if w.back {
 		from, to = to, from
 	}
+	w = w.doubted()
 	return history.Trace{From: from, To: to, Packet: w.packet.String(), Hops: w.hops, Ending: w.ending}
+}
+
+// doubted takes back a death in a kernel if a program on the way may have taken the packet elsewhere.
+func (w way) doubted() way {
+	last := w.hops[len(w.hops)-1]
+	at := slices.IndexFunc(w.hops, func(hop history.Hop) bool { return hop.Decision != nil && hop.Decision.By == history.ByProgram })
+	if at < 0 || len(last.Lookups) > 0 || w.ending == history.Arrived || w.ending == history.Unfollowed {
+		return w
+	}
+	w = w.then(last.Host, last.Device, "%s; but on %s, %s", last.Text, w.hops[at].Host, w.hops[at].Text)
+	return w.end(history.Unfollowed)[0]
 }
 
 func (l leg) reversed() leg {

@@ -46,7 +46,7 @@ func (lab *twoNodes) Route(at Place, q Question) (Route, error) {
 	if subnet := netip.MustParsePrefix(links[0].Addresses[0]); subnet.Contains(q.To) {
 		return Route{Link: links[0].Name, Source: subnet.Addr()}, nil
 	}
-	return Route{}, errors.New("network is unreachable")
+	return Route{}, ErrRefused
 }
 
 func (lab *twoNodes) Appctl(host string, args ...string) (string, error) {

@@ -127,7 +127,7 @@ func (l leg) unwrap(host string, vni, port int, w way) []way {
 			if link.Up {
 				return l.receive(at, &links[i], taken)
 			}
-			down = l.unusable(at, &links[i], taken)
+			down = l.closed(at, &links[i], taken)
 		}
 	}
 	switch {

@@ -9,9 +9,9 @@ import (
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
 	"github.com/google/nftables/xt"
+	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/reports/history"
-	"github.com/reconverge/reconverge/runner/internal/diagnose/kernel"
 )
 
 var (
@@ -27,7 +27,7 @@ var (
 	}
 	// targets has those of iptables whose action is not their name.
 	targets = map[string]history.Action{
-		"CONNMARK": kernel.Mark, "REDIRECT": history.DNAT, "NETMAP": history.DNAT, "NFQUEUE": history.Delegate, "TPROXY": history.Delegate,
+		"CONNMARK": history.Mark, "CT": history.NoTrack, "REDIRECT": history.DNAT, "NETMAP": history.DNAT, "NFQUEUE": history.Delegate, "TPROXY": history.Delegate,
 	}
 )
 
@@ -73,15 +73,15 @@ func (d *decoder) take(e expr.Any) {
 		if e.OperationType == expr.PayloadLoad {
 			d.registers[e.DestRegister] = d.payload(e)
 		} else {
-			d.Action = "rewrite"
+			d.Action = history.Rewrite
 		}
 	case *expr.Meta:
 		if d.registers[e.Register] = d.meta(e.Key); e.SourceRegister {
-			d.Action = kernel.Mark
+			d.Action = history.Mark
 		}
 	case *expr.Ct:
 		if d.registers[e.Register] = connection(e.Key); e.SourceRegister {
-			d.Action = kernel.Mark
+			d.Action = history.Mark
 		}
 	case *expr.Fib:
 		d.registers[e.Register] = load{field: "fib"}
@@ -111,6 +111,14 @@ func (d *decoder) take(e expr.Any) {
 		}
 	case *expr.Limit, *expr.Quota, *expr.Connlimit:
 		d.require("limit", false, "")
+	case *expr.Dynset: // a meter
+		for _, inner := range e.Exprs {
+			d.take(inner)
+		}
+	case *expr.Objref:
+		if e.Type != unix.NFT_OBJECT_COUNTER {
+			d.require("object", false, "")
+		}
 	case *expr.Match:
 		d.match(e)
 	default:
@@ -131,7 +139,7 @@ func (d *decoder) act(e expr.Any) {
 	case *expr.Queue:
 		d.Action = history.Delegate
 	case *expr.Notrack:
-		d.Action = "notrack"
+		d.Action = history.NoTrack
 	case *expr.NAT:
 		if d.Action, d.Target = history.SNAT, addressText(d.use(e.RegAddrMin).constant); e.Type == expr.NATTypeDestNAT {
 			d.Action = history.DNAT
