@@ -163,15 +163,13 @@ const (
 	ByProgram Decider = "program"
 )
 
-// Connection is an entry of a kernel's connection table that translates the packets of a broken path.
+// Connection is an entry of a kernel's connection table that translates the destination of a broken path.
 type Connection struct {
 	Host      string `json:"host"`
 	Namespace string `json:"namespace,omitempty"`
 	// Path indexes History.Paths.
 	Path int `json:"path"`
-	// From and To are the addresses that a packet comes with, and NewFrom and NewTo those that it leaves with.
-	From    string `json:"from"`
-	To      string `json:"to"`
-	NewFrom string `json:"new_from"`
-	NewTo   string `json:"new_to"`
+	// To is the address and port that a packet comes with, and NewTo those that it leaves with.
+	To    string `json:"to"`
+	NewTo string `json:"new_to"`
 }

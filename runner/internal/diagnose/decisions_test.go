@@ -112,6 +112,10 @@ var kernelFailures = []struct {
 		chain(o.on(2), "postrouting", rule("oifname", "vtep0", history.Masquerade)).NAT = true
 		o.Flaws = []history.Flaw{{At: endAt, Damage: history.Rewritten, Source: "10.244.2.0"}}
 	}, `translated on node-2: the rule "oifname vtep0 masquerade" in ip t postrouting gives it the source 10.244.2.0 (the rule was not there before the fault)`},
+	{"flushed NAT rules", routed, func(o *overlay) {
+		o.Paths[0].Route = &history.OfferRoute{Destination: "10.96.0.1:80", Receivers: []int{0}}
+		chain(&o.Snapshots[0].Hosts[0].Stack, "prerouting", rule("ip daddr", "10.96.0.1", history.DNAT))
+	}, `node-1 has no NAT rule left (it had 1 before the fault, such as "ip daddr 10.96.0.1 dnat" in ip t prerouting)`},
 	{"a tracked connection", routed, func(o *overlay) {
 		o.Examination.Connections = []history.Connection{{Host: "node-1", To: "10.244.1.2:7472", NewTo: "10.244.1.9:7472"}}
 	}, "a tracked connection of node-1 sends the packets from w2 for 10.244.1.2:7472 to 10.244.1.9:7472"},
@@ -136,6 +140,18 @@ var kernelFailures = []struct {
 		add(o.on(2), link("br2", "bridge", otherMAC))
 		linkNamed(*o.on(2), "veth0").Master = "br2"
 	}, "dropped on node-2: veth0 is on br2 (it was on br1 before the fault)"},
+	{"a deleted bridge", bridged, func(o *overlay) {
+		deleteLink(o.on(2), "br1")
+		linkNamed(*o.on(2), "veth0").Master, linkNamed(*o.on(2), "vni1").Master = "", ""
+	}, "dropped on node-2: veth0 (the link of w2) is on no bridge (it was on br1 before the fault, which is gone)"},
+	{"entries that follow a wrong local address", bridged, func(o *overlay) {
+		withdraw(o.on(2), 1)
+		linkNamed(*o.on(1), "vni1").VXLAN.Local = "198.18.9.9"
+	}, "vni1 on node-1 has the local address 198.18.9.9, which node-1 does not have, and on node-2 vni1 has no forwarding entry"},
+	{"a leak past a lost rule", routed, func(o *overlay) {
+		o.kind, o.Leaks = history.Denied, []history.Sighting{{At: faultAt + 2*time.Second}}
+		chain(&o.Snapshots[0].Hosts[0].Stack, "forward", rule("ip saddr", subnetOf(2), history.Drop))
+	}, `let through on node-1: before the fault, the rule "ip saddr 10.244.2.0/24 drop" in ip t forward drops udp for port 7471 to 10.244.1.2, and that is gone`},
 	{"a bridge's entry for the wrong port", bridged, func(o *overlay) {
 		o.on(1).Tables.Forwarding = append(o.on(1).Tables.Forwarding, history.Forwarding{MAC: macOf("workload", 1), Link: "vni1"})
 	}, "dropped on node-1: a forwarding entry of br1 sends 02:00:00:00:01:01 to vni1, which does not lead to w1 (which was not there before the fault)"},

@@ -112,11 +112,6 @@ func (t turn) lostPort() []cause {
 	if was := find(t.site.before.Links, leaves); was != nil {
 		return t.blame("a bridge has lost its way out", "%s %s, so %s", t.site.link(was.Name), disabled(was, t.site.after), t.hop.Text)
 	}
-	for _, peer := range t.peersOf(t.site, "") {
-		if port := find(peer.after.Links, leaves); port != nil {
-			return t.blame("a bridge has no way out", "%s (on %s, it has the port %s)", t.hop.Text, peer.host, port.Name)
-		}
-	}
 	return nil
 }
 
@@ -218,11 +213,6 @@ func (t turn) formerSetting() string {
 	is := kernel.Tables(t.site.after).Settings[t.Key]
 	if was, read := kernel.Tables(t.site.before).Settings[t.Key]; read && was != is {
 		return fmt.Sprintf(" (it was %d before the fault)", was)
-	}
-	for _, peer := range t.peersOf(t.site, "") {
-		if value, read := kernel.Tables(peer.after).Settings[t.Key]; read && value != is {
-			return fmt.Sprintf(" (it is %d on %s)", value, peer.host)
-		}
 	}
 	return ""
 }

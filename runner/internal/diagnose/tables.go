@@ -138,7 +138,7 @@ func translations(f *failure) (list []cause) {
 	for _, c := range f.examination.Connections {
 		p := f.Paths[c.Path]
 		receives := func(index int) bool { return strings.HasPrefix(c.NewTo, f.endpointAt(index).Address+":") }
-		if c.NewTo != c.To && (p.Route == nil || !slices.ContainsFunc(p.Route.Receivers, receives)) {
+		if p.Route == nil || !slices.ContainsFunc(p.Route.Receivers, receives) {
 			list = append(list, newCause(plain, "a tracked connection leads elsewhere", c.Host, "", "a tracked connection of %s sends the packets from %s for %s to %s",
 				site{host: c.Host, namespace: c.Namespace}, f.endpointAt(p.From).Name, c.To, c.NewTo))
 		}

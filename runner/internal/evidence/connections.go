@@ -18,7 +18,7 @@ import (
 // maxConnections bounds those that are kept of one namespace.
 const maxConnections = 16
 
-// connections finds what the kernels of some hosts track of the broken paths of UDP, where they translate it.
+// connections finds what the kernels of some hosts track of the broken paths of UDP, where they translate its destination.
 // Such a flow keeps its entry for as long as it goes on, whatever has become of the rules.
 func (l liveLab) connections(h *history.History, finding judge.Finding, hosts []string) (list []history.Connection) {
 	paths := map[[2]string]int{}
@@ -40,10 +40,10 @@ func (l liveLab) connections(h *history.History, finding judge.Finding, hosts []
 		l.inEach(host, true, func(at trace.Place, n namespace) {
 			limit := len(list) + maxConnections
 			for _, f := range trackedUDP(n) {
-				c := history.Connection{Host: host, Namespace: at.Namespace, From: f.Forward.SrcIP.String(), NewFrom: f.Reverse.DstIP.String(),
+				c := history.Connection{Host: host, Namespace: at.Namespace,
 					To: withPort(f.Forward.DstIP, f.Forward.DstPort), NewTo: withPort(f.Reverse.SrcIP, f.Reverse.SrcPort)}
 				var broken bool
-				if c.Path, broken = paths[[2]string{c.From, c.To}]; broken && (c.From != c.NewFrom || c.To != c.NewTo) && len(list) < limit && !slices.Contains(list, c) {
+				if c.Path, broken = paths[[2]string{f.Forward.SrcIP.String(), c.To}]; broken && c.To != c.NewTo && len(list) < limit && !slices.Contains(list, c) {
 					list = append(list, c)
 				}
 			}

@@ -23,12 +23,24 @@ type Finding struct {
 	// Paths counts the paths that were judged, and Broken indexes those that failed.
 	Paths  int
 	Broken []int
+	// Culprit is set for some failures in which no packet has a part.
+	Culprit Culprit
 	// Next is set while a check of converge is open, and when it passes.
 	Next Next
 	// up counts the paths that had to be up.
 	up int
 	// note is what a reader must know beside the verdict.
 	note string
+}
+
+// Culprit is what a host keeps though it should not, or a service that does not survive.
+type Culprit struct {
+	// Place is a host's id, or "the control plane".
+	Place string
+	// Kind is that of the entry that is stale, or that piles up.
+	Kind string
+	// Ailment is what Service does, such as "stays dead".
+	Service, Ailment string
 }
 
 func about(c history.Check) Finding {

@@ -1,7 +1,7 @@
 package judge
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -84,7 +84,7 @@ func pilesOf(s *history.Snapshot) map[pile][]string {
 }
 
 // leaks lists the piles that keep growing.
-func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations []string) {
+func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations []violation) {
 	var rounds []map[pile][]string
 	newcomer := map[string]bool{}
 	for _, round := range roundsBefore(h, c.Step) {
@@ -105,10 +105,10 @@ func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations
 		}
 		if counts = append(counts, len(texts)); !newcomer[at.place] && at.grows(counts) {
 			example := history.Entry{Kind: at.kind, Text: leftOver(texts, rounds[len(rounds)-1][at], rounds[0][at])}
-			violations = append(violations, fmt.Sprintf("%s has more with each round, %v, such as %s", at.place, counts, describeEntry(example)))
+			violations = append(violations, kept(at.place, at.kind, "%s has more with each round, %v, such as %s", at.place, counts, describeEntry(example)))
 		}
 	}
-	slices.Sort(violations)
+	slices.SortFunc(violations, func(a, b violation) int { return cmp.Compare(a.text, b.text) })
 	return violations
 }
 

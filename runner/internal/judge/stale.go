@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,7 @@ import (
 
 // stale lists what the hosts keep that names only workloads or nodes that have gone. A host that a
 // fault keeps from hearing of that is left alone.
-func stale(h *history.History, c history.Check, s *history.Snapshot) (violations []string) {
+func stale(h *history.History, c history.Check, s *history.Snapshot) (violations []violation) {
 	if len(c.Gone) == 0 {
 		return nil
 	}
@@ -100,7 +99,7 @@ func (all owners) only(host string, addresses []string) (gone owner) {
 // is set up for a whole range in advance. Those of that form are then nobody's in particular.
 const leastPool = 8
 
-func (all owners) leftIn(host *history.HostState) (violations []string) {
+func (all owners) leftIn(host *history.HostState) (violations []violation) {
 	entries, unclaimed := inventory(host), map[string]int{}
 	form := func(e history.Entry) string { return e.Kind + addressPattern.ReplaceAllString(e.Text, "*") }
 	whose := make([]owner, len(entries))
@@ -113,7 +112,7 @@ func (all owners) leftIn(host *history.HostState) (violations []string) {
 	}
 	for i, e := range entries {
 		if whose[i].gone && unclaimed[form(e)] < leastPool {
-			violations = append(violations, fmt.Sprintf("%s has gone, and %s still has %s", whose[i].name, host.ID, describeEntry(e)))
+			violations = append(violations, kept(host.ID, e.Kind, "%s has gone, and %s still has %s", whose[i].name, host.ID, describeEntry(e)))
 		}
 	}
 	return violations
@@ -132,20 +131,20 @@ func deviceless(host *history.HostState) (ports []string) {
 }
 
 // deadPorts finds those whose links went with workloads. One that had none at the baseline is no workload's.
-func deadPorts(host *history.HostState, past []*history.HostState, gone []history.Departed) (violations []string) {
+func deadPorts(host *history.HostState, past []*history.HostState, gone []history.Departed) (violations []violation) {
 	if !slices.ContainsFunc(gone, func(d history.Departed) bool { return d.Node == host.ID && !d.Awaiting && !d.Moved }) {
 		return nil
 	}
 	for _, port := range deviceless(host) {
 		if len(past) == 0 || !slices.Contains(deviceless(past[0]), port) {
-			violations = append(violations, fmt.Sprintf("%s still has the port %s, whose device has gone", host.ID, port))
+			violations = append(violations, kept(host.ID, "port", "%s still has the port %s, whose device has gone", host.ID, port))
 		}
 	}
 	return violations
 }
 
 // flowsOfLostPorts finds those that take packets from, or send them only to, a port that has been removed.
-func flowsOfLostPorts(host *history.HostState, past []*history.HostState) (violations []string) {
+func flowsOfLostPorts(host *history.HostState, past []*history.HostState) (violations []violation) {
 	for _, bridge := range host.Bridges {
 		lost := lostPorts(bridge, past)
 		if len(lost) == 0 {
@@ -157,7 +156,7 @@ func flowsOfLostPorts(host *history.HostState, past []*history.HostState) (viola
 				number = outputs[0]
 			}
 			if lost[number] != "" {
-				violations = append(violations, fmt.Sprintf("the port %s has gone, and %s still has %s",
+				violations = append(violations, kept(host.ID, "flow", "the port %s has gone, and %s still has %s",
 					lost[number], host.ID, describeEntry(history.Entry{Kind: "flow", Text: f.String() + " on " + bridge.Name})))
 			}
 		}

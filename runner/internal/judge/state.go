@@ -13,6 +13,17 @@ import (
 // maxDetails bounds the violations that follow the first.
 const maxDetails = 3
 
+// violation is one way in which a snapshot is wrong.
+type violation struct {
+	text string
+	Culprit
+}
+
+// kept is that of a place which has entries of a kind that it should not have.
+func kept(place, kind, format string, args ...any) violation {
+	return violation{fmt.Sprintf(format, args...), Culprit{Place: place, Kind: kind}}
+}
+
 // state judges the latest snapshot of a check. The state may take until the bound to come right.
 func state(h *history.History, c history.Check, f Finding) Finding {
 	s := readingOf(h, c)
@@ -31,13 +42,16 @@ func state(h *history.History, c history.Check, f Finding) Finding {
 	case len(violations) == 0 && overdue:
 		return f.with(reports.Error, "the state could not be read: %s", unread)
 	case !overdue:
-		return f.open("%s", append(violations, unread)[0])
+		return f.open("%s", append(violations, violation{text: unread})[0].text)
 	}
-	f.Details = slices.Clone(violations[1:min(len(violations), 1+maxDetails)])
+	f.Culprit, f.Details = violations[0].Culprit, nil
+	for _, v := range violations[1:min(len(violations), 1+maxDetails)] {
+		f.Details = append(f.Details, v.text)
+	}
 	if more := len(violations) - 1 - maxDetails; more > 0 {
 		f.Details = append(f.Details, fmt.Sprintf("and %d more", more))
 	}
-	return f.with(reports.Fail, "%s, %s after %q", violations[0], c.Bound, c.Cause)
+	return f.with(reports.Fail, "%s, %s after %q", violations[0].text, c.Bound, c.Cause)
 }
 
 // readingOf is the snapshot that decides a check, or nil.
@@ -51,18 +65,20 @@ func readingOf(h *history.History, c history.Check) (s *history.Snapshot) {
 }
 
 // wrongIn lists how a snapshot breaks a check. unread says what of it could not be judged.
-func wrongIn(h *history.History, c history.Check, s *history.Snapshot) (violations []string, unread string) {
+func wrongIn(h *history.History, c history.Check, s *history.Snapshot) (violations []violation, unread string) {
+	var texts []string
 	switch {
-	case c.Invariant == history.Unique:
-		return Violations(c.Invariant, s)
 	case c.Invariant == history.NoLeak:
 		return leaks(h, c, s), cmp.Or(s.Unlisted, unreadHost(s, nil))
-	case !c.Stateless:
-		violations, unread = Violations(c.Invariant, s)
+	case c.Invariant == history.Unique || !c.Stateless:
+		texts, unread = Violations(c.Invariant, s)
 	case len(c.Gone) > 0:
 		unread = cmp.Or(s.Unlisted, unreadHost(s, c.Excused))
 	}
-	if s.Unlisted == "" {
+	for _, text := range texts {
+		violations = append(violations, violation{text: text})
+	}
+	if c.Invariant != history.Unique && s.Unlisted == "" {
 		violations = append(violations, stale(h, c, s)...)
 	}
 	return violations, unread

@@ -57,6 +57,7 @@ func survive(h *history.History) Finding {
 		case exits[key] > 1:
 			return f.with(reports.Fail, "%s keeps exiting %s: it %s again", who, after, exit.Detail)
 		case staysDead(h, i, since):
+			f.Culprit = Culprit{Place: exit.Host, Service: exit.Service, Ailment: "stays dead"}
 			return f.with(reports.Fail, "%s %s %s, and stays dead", who, exit.Detail, after)
 		}
 	}
@@ -149,6 +150,7 @@ func spinning(h *history.History) Finding {
 		return f.with(reports.Error, "%s on %s never rested in %s, but the machine was too busy to give it more than %s",
 			spin.Service, spin.Host, round(lasted), round(spin.Used))
 	}
+	f.Culprit = Culprit{Place: spin.Host, Service: spin.Service, Ailment: "spins at rest"}
 	return f.with(reports.Fail, "%s on %s spins at rest: it used %s of processor time in %s, after %q",
 		spin.Service, spin.Host, round(spin.Used), round(lasted), cause.Text)
 }

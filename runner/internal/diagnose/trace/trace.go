@@ -239,7 +239,8 @@ func (l leg) forbidden(p packet, kind history.Kind, victim string) way {
 	if kind.Forbidden() {
 		w := best(l.transmit(l.from, &links[at], way{packet: p}))
 		if w.ending != history.Arrived && !subnet.Contains(p.dst) { // the sender's gateway may forward it
-			if routed := best(l.route(l.from, way{packet: p}, "")); routed.ending == history.Arrived {
+			routed := best(l.route(l.from, way{packet: p}, ""))
+			if by := routed.hops[len(routed.hops)-1].Decision; routed.ending == history.Arrived || by != nil && by.By == history.ByFirewall {
 				return routed
 			}
 		}
