@@ -33,6 +33,9 @@ func (f *failure) endpoint(index int) string {
 
 // deaths says where each traced packet dies.
 func deaths(f *failure) (list []cause) {
+	if f.wentOn() {
+		return nil
+	}
 	for _, t := range f.examination.Traces {
 		if t.Forbidden || len(t.Hops) == 0 {
 			continue

@@ -127,7 +127,11 @@ var kernelFailures = []struct {
 		withdraw(o.on(2), 1)
 		withdraw(o.on(3), 1)
 		o.on(1).Tables.Forwarding = nil
-	}, "dropped on node-2: vni1 has no forwarding entry that floods to node-1's VTEP (there was one before the fault); no other node has one either, and node-1 has lost all its own: look at its session with the control plane"},
+	}, "vni1 on node-1 has lost all its forwarding entries, and on node-2 vni1 has no forwarding entry that floods to node-1's VTEP"},
+	{"a node that is not advertised", bridged, func(o *overlay) {
+		withdraw(o.on(2), 1)
+		withdraw(o.on(3), 1)
+	}, "dropped on node-2: vni1 has no forwarding entry that floods to node-1's VTEP (there was one before the fault); no other node has one either"},
 	{"entries withdrawn for a device that is down", bridged, func(o *overlay) {
 		withdraw(o.on(2), 1)
 		linkNamed(*o.on(1), "vni1").Up = false
@@ -204,6 +208,13 @@ var kernelFailures = []struct {
 			deleteRoutes(s, "vtep0")
 		})
 	}, "the cause was not found: the trace of the udp from w2 on node-2 to w1 on node-1 ends on node-2, where the routing rule 5: from all fwmark 0x1 lookup 7 of node-2 may apply to it"},
+	{"a later fault, after a gap that was accepted", routed, func(o *overlay) {
+		o.recover(time.Second)
+		o.Checks[1].End = endAt - 2*time.Second
+		o.Segments = []history.Segment{{From: o.Checks[1].End}}
+		o.Steps = append(o.Steps, history.Step{Index: 3, Start: endAt - time.Second, Acted: endAt - time.Second, End: endAt})
+		deleteRoutes(o.on(2), "vtep0")
+	}, "the cause was not found: the scenario went on"},
 	{"a translated destination", routed, func(o *overlay) {
 		o.always(2, func(s *history.Stack) { chain(s, "prerouting", history.FirewallRule{Action: history.DNAT}).NAT = true })
 		deleteRoutes(o.on(2), "vtep0")

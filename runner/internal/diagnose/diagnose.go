@@ -151,7 +151,9 @@ func (f *failure) causes() []cause {
 // ruledOut says what has been ruled out.
 func ruledOut(f *failure) cause {
 	text := "the cause was not found"
-	if t := find(f.examination.Traces, func(t *history.Trace) bool {
+	if f.wentOn() {
+		text += ": the scenario went on, and the lab was examined only at its end"
+	} else if t := find(f.examination.Traces, func(t *history.Trace) bool {
 		return len(t.Hops) > 0 && (t.Ending == history.Unfollowed || misleading(*t))
 	}); t != nil {
 		last := t.Hops[len(t.Hops)-1]
@@ -164,6 +166,13 @@ func ruledOut(f *failure) cause {
 		text += fmt.Sprintf(": routes, neighbours and flows let the %s through. Firewalls, conntrack and the datapath's cache were not examined", f.describe(*t))
 	}
 	return newCause(notFound, "not found", "", "", "%s", text)
+}
+
+// wentOn reports whether the lab came right after the failure, and was disturbed again. What stops a probe then is another matter.
+func (f *failure) wentOn() bool {
+	return slices.ContainsFunc(f.Segments, func(s history.Segment) bool {
+		return f.check.End > 0 && s.From >= f.check.End && slices.ContainsFunc(f.Steps, func(step history.Step) bool { return step.Acted > s.From })
+	})
 }
 
 // readTables reports whether the last snapshot has all hosts' tables.

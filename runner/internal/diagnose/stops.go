@@ -143,8 +143,11 @@ func (t turn) farEnd() []cause {
 		if state == "" && now != nil && now.VXLAN.Local != "" && holderIn(hostIn(t.after, s.host).Stack, now.VXLAN.Local) == nil {
 			state = fmt.Sprintf("has the local address %s, which %s does not have", now.VXLAN.Local, s.host)
 		}
+		if state == "" && hasRemotes(s.before, was.Name) && !hasRemotes(s.after, was.Name) {
+			state = "has lost all its forwarding entries"
+		}
 		if state != "" {
-			return []cause{newCause(direct, "the far VXLAN device is out of order", s.host, was.Name, "%s on %s %s, and on %s %s", s.link(was.Name), s.host, state, t.hop.Host, t.hop.Text)}
+			return []cause{newCause(direct, "the far VXLAN device "+state, s.host, was.Name, "%s on %s %s, and on %s %s", s.link(was.Name), s.host, state, t.hop.Host, t.hop.Text)}
 		}
 	}
 	return nil
@@ -181,11 +184,6 @@ func (t turn) formerForwarding() string {
 		remark += "; " + have[0] + " has one"
 	case len(lack) > 0:
 		remark += "; no other node has one either"
-	}
-	for _, s := range t.sitesOn(t.Found) {
-		if far := withVNI(s.after, own.VXLAN.VNI); far != nil && hasRemotes(s.before, far.Name) && !hasRemotes(s.after, far.Name) {
-			remark += fmt.Sprintf(", and %s has lost all its own: look at its session with the control plane", t.Found)
-		}
 	}
 	return remark
 }
