@@ -24,7 +24,7 @@ func TestANamespaceThatIsNotTheWorkloadsOwnIsRefused(t *testing.T) {
 	onlyInFull(t)
 	needRoot(t)
 	for path, want := range map[string]string{
-		"/proc/1/ns/net": "itself", "/proc/1/ns/uts": "is no network namespace", "/run/netns/box-w1-1": "of another workload", "soon": `printed "soon"`,
+		"/proc/1/ns/net": "itself", "/proc/1/ns/uts": "is no network namespace", "first": "of another workload", "soon": `printed "soon"`,
 	} {
 		results(t, "run", "workload/remove-twice", "--nodes", "2", "--impl", miniature+",namespace="+path).expect(t, 3, want)
 	}

@@ -140,6 +140,7 @@ func (h *Host) PowerOn() error {
 	}
 	return errors.Join(
 		err,
+		h.Enter(mountNamespacesDir),
 		h.Disk.applyRoot(),
 		h.applyName(),
 		h.lab.underlay.plug(h),

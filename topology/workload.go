@@ -17,6 +17,18 @@ import (
 // WorkloadLink is the name of a workload's link.
 const WorkloadLink = "eth0"
 
+// namespacesDir is where ip netns looks for namespaces.
+const namespacesDir = "/run/netns"
+
+// mountNamespacesDir makes that folder a mount point. "ip netns add" otherwise does, by a bind that hides
+// the mounts in it, and their files can then never be removed.
+func mountNamespacesDir() error {
+	if err := os.MkdirAll(namespacesDir, 0o755); err != nil {
+		return err
+	}
+	return sandbox.Bind(namespacesDir, namespacesDir)
+}
+
 // Workload is a network namespace on a host: a container or a virtual machine, as the network sees it.
 type Workload struct {
 	Host *Host
@@ -36,7 +48,7 @@ func (h *Host) AddWorkload(id string) (*Workload, error) {
 }
 
 func (h *Host) addWorkload(id string, network func(prepare func() error) (*sandbox.Namespaces, error)) (*Workload, error) {
-	w := &Workload{Host: h, Path: "/run/netns/" + id}
+	w := &Workload{Host: h, Path: namespacesDir + "/" + id}
 	namespaces, err := network(func() error { return w.open(h.lab.Datapath(), h.lab.config.IPv6) })
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@
 format: 1
 extends: plain.yaml
 options:
-  namespace: {description: a path to give for every workload}
+  namespace: {description: "a path to give for every workload, or first for that of the node's first"}
 groups:
   - name: control
     setup:
@@ -33,5 +33,9 @@ workloads:
   detach:
     - ip netns delete "box-$RC_WORKLOAD_ID"
   namespace:
-    path: {run: 'echo "${RC_OPT_NAMESPACE:-/run/netns/box-$RC_WORKLOAD_ID}"', timeout: 1s}
+    path:
+      run: |
+        if [ "$RC_OPT_NAMESPACE" = first ]; then ls /run/netns/box-* | head -n 1; exit; fi
+        echo "${RC_OPT_NAMESPACE:-/run/netns/box-$RC_WORKLOAD_ID}"
+      timeout: 2s
     ends-with: [agent]
