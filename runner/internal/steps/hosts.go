@@ -89,7 +89,8 @@ type Command struct {
 
 func (s Command) about() About {
 	about := fault(s.On, "command", fmt.Sprintf("run %.60q on {on}", s.Run)+lasting(s.For))
-	if about.Script = true; s.Undo == "" {
+	about.Script = true
+	if s.Undo == "" {
 		return about
 	}
 	return about.active(s.For)

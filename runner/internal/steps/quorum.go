@@ -85,8 +85,9 @@ func quorumMoves(impl *fixtures.Implementation) []*Move {
 		{Name: "cut-off-leader", Traits: Lasting | Blinding | Basic, Steps: always(Partition{On: leader, From: selector.Members, Network: m})},
 		{Name: "deafen-leader", Traits: Lasting, Steps: always(Partition{On: leader, From: selector.Members, Network: m, Direction: In})},
 		{Name: "cut-off-follower", Traits: Lasting, Steps: always(Partition{On: selector.Follower, From: selector.Members, Network: m})},
-		{Name: "hide-leader", Traits: Lasting | Blinding, Steps: always(Partition{On: leader, From: selector.Nodes, Network: m})},
-		{Name: "lose-quorum", Spends: partControl, Traits: Lasting, Steps: always(PowerOff{On: selector.Followers})},
+		{Name: "hide-leader", Traits: Lasting | Blinding, Change: Sketch.Forwarding, // a cut is proved on a node that is on
+			Steps: always(Partition{On: leader, From: selector.Nodes, Network: m})},
+		{Name: "lose-quorum", Spends: partControl, Traits: Lasting | Blinding, Steps: always(PowerOff{On: selector.Followers})},
 	}
 	for _, k := range moves {
 		k.Wants, k.Needs, k.Spends, k.Traits = []fixtures.Need{"majority", "spare"}, partControl|partMembers, k.Spends|partMembers|partCalm, k.Traits|Gentle
