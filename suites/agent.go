@@ -116,6 +116,8 @@ var agent = []Scenario{{
 func restartBeforeSlowControlPlane(ctx context.Context, lab *Lab) {
 	node := lab.Target()
 
-	Expect(lab.Do(ctx, Stop{On: node}, Pause{Service: updates}, Start{On: node, NoWait: true})).To(Succeed())
+	// The pause excuses a network that needs its control plane, so what the stop alone does must show before it.
+	Expect(lab.Do(ctx, Stop{On: node}, Wait{For: 300 * time.Millisecond})).To(Succeed())
+	Expect(lab.Do(ctx, Pause{Service: updates}, Start{On: node, NoWait: true})).To(Succeed())
 	Expect(lab.Do(ctx, Wait{For: time.Second}, Resume{Service: updates})).To(Succeed())
 }

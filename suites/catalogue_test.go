@@ -42,7 +42,7 @@ func TestEachScenarioSaysWhatItChecksAndWhy(t *testing.T) {
 }
 
 // failsOnStock lists the scenarios that need no defect, since a built-in fails them as it is shipped.
-var failsOnStock = []string{"gateway/uplink-lost"}
+var failsOnStock = []string{"gateway/uplink-lost", "routing/speaker-restart-graceful", "routing/rib-restart-graceful"}
 
 func TestEveryScenarioIsShownToFail(t *testing.T) {
 	shown := slices.Clone(failsOnStock)

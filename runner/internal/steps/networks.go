@@ -134,6 +134,7 @@ func (DropConnections) on(l *Lab, h *topology.Host) error {
 	if kept, err := l.Watch.Connections.Kept(h); err != nil || !kept {
 		return cmp.Or(err, blame.Unused("%s keeps no connection open on the management network", h.ID))
 	}
+	l.Model.Sever(l.Record.Now(), h.ID)
 	return l.Watch.Connections.Sever(h, func() error {
 		dropped, err := l.Driver.Lab.Management().DropConnections(h)
 		if err != nil || dropped == 0 {
