@@ -24,7 +24,8 @@ func TestANamespaceThatIsNotTheWorkloadsOwnIsRefused(t *testing.T) {
 	onlyInFull(t)
 	needRoot(t)
 	for path, want := range map[string]string{
-		"/proc/1/ns/net": "itself", "/proc/1/ns/uts": "is no network namespace", "first": "of another workload", "soon": `printed "soon"`,
+		"/proc/1/ns/net": "itself", "/proc/1/ns/uts": "is no network namespace", "first": "of another workload",
+		"soon": `printed "soon"`, "never": "up: workloads.namespace.path was refused: no image",
 	} {
 		results(t, "run", "workload/remove-twice", "--nodes", "2", "--impl", miniature+",namespace="+path).expect(t, 3, want)
 	}

@@ -3,7 +3,7 @@
 format: 1
 extends: plain.yaml
 options:
-  namespace: {description: "a path to give for every workload, or first for that of the node's first"}
+  namespace: {description: "a path to give for every workload, first for that of the node's first, or never"}
 groups:
   - name: control
     setup:
@@ -36,6 +36,8 @@ workloads:
     path:
       run: |
         if [ "$RC_OPT_NAMESPACE" = first ]; then ls /run/netns/box-* | head -n 1; exit; fi
+        if [ "$RC_OPT_NAMESPACE" = never ]; then echo no image >&2; exit 1; fi
         echo "${RC_OPT_NAMESPACE:-/run/netns/box-$RC_WORKLOAD_ID}"
+      refusal: no image
       timeout: 2s
     ends-with: [agent]

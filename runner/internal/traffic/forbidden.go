@@ -1,11 +1,13 @@
 package traffic
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"slices"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/topology"
@@ -25,7 +27,8 @@ func (t *Traffic) deny(a, b *endpoint) error {
 	if err == nil {
 		err = a.workload.Netlink().NeighSet(entry)
 	}
-	if err != nil {
+	// A container that is just ending with its engine has lost its link. Probes that cannot leave count for nothing.
+	if _, gone := errors.AsType[netlink.LinkNotFoundError](err); err != nil && !gone && !errors.Is(err, unix.ENODEV) {
 		return fmt.Errorf("prepare the denied probes of %s: %w", a.Name, err)
 	}
 	for _, kind := range []history.Kind{history.Denied, history.DeniedTCP, history.DeniedICMP} {

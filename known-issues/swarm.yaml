@@ -1,0 +1,28 @@
+# For Debian 12's Docker 20.10.24. docs/findings.md has the causes.
+format: 1
+issues:
+  - scenario: [control/controller-restart, control/missed-update, workload/churn-during-restart]
+    impl: swarm
+    invariant: converge
+    paths: {touching: new, classes: [cross]}
+    matches: still down|past the bound
+    log: {service: dockerd, line: 'Initializing Libnetwork Agent .* Remote-addr-list=\[\]'}
+    # The others look for the manager every 60s, and then exchange their tables every 30s.
+    ceiling: 100s
+    intermittent: true
+    reason: The only manager gossips with nobody after its restart, so a node that joins through it meanwhile hears of no other.
+    report: https://github.com/moby/moby/issues/33346
+
+  - scenario: node/new-host-ip
+    impl: swarm
+    invariant: converge
+    step: reboot
+    paths: {to: faulted, classes: [cross]}
+    matches: still down
+    reason: Docker turns the link given as --data-path-addr into an address when the node joins, and advertises that for good.
+
+  - impl: swarm
+    skip: true
+    lacks: "*"
+    except: [tenants, node-removal, chosen-ip, mobile-ip, netem, group:control, role:agent, role:controller, path:local, path:cross]
+    reason: It is no part of Docker's overlay network, or of this deployment of it.
