@@ -18,6 +18,7 @@ var kernelCauses = map[string]string{
 	"vtep/ingress-rule":         `node-3: the rule ".*4789 drop" in netdev early ingress .*was not there`,
 	"vtep/masquerade":           `node-3: the rule ".*masquerade" in ip nat POSTROUTING .*was not there`,
 	"vtep/small-mtu":            `node-3: vtep0 has the MTU 1200`,
+	"vtep/connection-kept":      `a tracked connection of node-3 sends .* to 10.244.3.77`,
 	"vtep/set-drop":             `node-3: the rule .* in ip f c .*was not there`,
 	"vtep/tc-drop":              `node-3: .*tc on vtep0 .*it had none`,
 	"vtep/underlay-prohibited":  `node-3 refuses packets for 198.18.0.1 .*\(prohibit\)`,
@@ -32,7 +33,7 @@ var kernelCauses = map[string]string{
 	"swarm/neighbours-deleted":  `node-2: vxlan0 in the namespace \S+ has no neighbour entry .*there was one`,
 	"swarm/tunnel-down":         `node-2: vxlan0 in the namespace \S+ is down`,
 	"swarm/stale-entry":         `node-2: the forwarding entry of vxlan0 .* leads to 198.18.250.250 \(which no host has\)`,
-	"swarm/tunnel-deleted":      `node-3.*vxlan0 in the namespace .*is gone|vxlan0 in the namespace \S+ on node-3 is gone`,
+	"swarm/tunnel-deleted":      `node-3: .*vxlan0 in the namespace .*is gone`,
 	"swarm/underlay-neighbour":  `on node-3, the neighbour entry .* has the MAC 02:00:00:00:99:99`,
 }
 

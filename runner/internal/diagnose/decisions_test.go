@@ -106,6 +106,10 @@ var kernelFailures = []struct {
 		})
 		o.on(1).Tables.Chains[0].Rules = nil
 	}, `dropped on node-1: the policy of ip t forward drops udp for port 7471 to 10.244.1.2; the table has lost 1 rule that let packets pass, such as "ip saddr 10.244.0.0/16 accept" in ip t forward`},
+	{"a new policy and a lost exception", routed, func(o *overlay) {
+		chain(&o.Snapshots[0].Hosts[0].Stack, "forward", rule("ip saddr", "10.244.0.0/16", history.Accept))
+		chain(o.on(1), "forward").Drops = true
+	}, "dropped on node-1: the policy of ip t forward drops udp for port 7471 to 10.244.1.2 (it did not before the fault); the table has lost 1 rule"},
 	{"a closed port", routed, func(o *overlay) { chain(o.on(1), "input", rule("dport", "4789", history.Drop)) },
 		`dropped on node-1: the rule "dport 4789 drop" in ip t input drops udp for port 4789 to 198.18.0.1 (the rule was not there before the fault)`},
 	{"a new source", routed, func(o *overlay) {

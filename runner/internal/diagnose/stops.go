@@ -233,17 +233,18 @@ func (t turn) formerFirewall() string {
 	if !t.site.comparable() {
 		return ""
 	}
+	remark := ""
 	if !hasRule(t.site.before, t.Key, t.Found) {
-		return t.novelty()
+		remark = t.novelty()
 	}
 	table := t.Key[:strings.LastIndex(t.Key, " ")+1]
 	lost := lostRules(t.site, func(c *history.Chain, r history.FirewallRule) bool {
 		return strings.HasPrefix(kernel.ChainText(c), table) && slices.Contains([]history.Action{history.Accept, history.Return, history.Jump, history.Goto}, r.Action)
 	})
 	if len(lost) == 0 {
-		return ""
+		return remark
 	}
-	return fmt.Sprintf("; the table has lost %s that let packets pass, such as %s", count(len(lost), "rule"), clip(lost[0]))
+	return fmt.Sprintf("%s; the table has lost %s that let packets pass, such as %s", remark, count(len(lost), "rule"), clip(lost[0]))
 }
 
 // lostRules describes the baseline's firewall rules of some sort that a namespace no longer has.
