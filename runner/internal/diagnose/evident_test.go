@@ -41,3 +41,19 @@ func TestACauseThatTheJudgeHasSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAddressIsStaleOnlyIfItsWorkloadWent(t *testing.T) {
+	s := newSample(1)
+	s.Snapshots[1].Rows = []history.Row{{Kind: "address", Key: "10.0.0.1", Owner: "w1"}}
+	stale := func() bool { return strings.Contains(s.causes(), "never released") }
+	if !stale() {
+		t.Error("it is not, though the workload has gone")
+	}
+	s.Endpoints = append(s.Endpoints, history.Endpoint{Name: "w1", Address: "fd00::1"})
+	if s.Snapshots[1].Workloads = []history.WorkloadState{{Name: "w1"}}; stale() {
+		t.Error("it is, though the workload only lacks it")
+	}
+	if s.Endpoints = append(s.Endpoints, history.Endpoint{Name: "w1", Address: "10.0.0.9"}); !stale() {
+		t.Error("it is not, though the workload was made anew")
+	}
+}

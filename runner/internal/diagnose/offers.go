@@ -66,6 +66,9 @@ func outside(f *failure, broken []history.Path) []cause {
 
 // lastOfferFlaw is the latest wrong arrival on a path of an offer that bears on the failure, or nil.
 func lastOfferFlaw(f *failure) *history.Flaw {
+	if f.check.Invariant == "" {
+		return nil // a step has failed, and no probe
+	}
 	aboutFlaws := f.finding.Invariant == history.Intact || f.finding.Invariant == history.Isolate
 	var last *history.Flaw
 	for i, flaw := range f.Flaws {

@@ -177,8 +177,12 @@ func staleAddresses(f *failure) []cause {
 		}) {
 			continue
 		}
-		if e := find(f.Endpoints, func(e *history.Endpoint) bool { return e.Name == row.Owner && e.Address == row.Key }); e != nil {
-			stale, host = append(stale, row.Key+" of "+row.Owner), e.Node
+		at := slices.IndexFunc(f.Endpoints, func(e history.Endpoint) bool { return e.Name == row.Owner && e.Address == row.Key })
+		// A workload that was not made anew has not gone. It may still wait for DHCP.
+		if at >= 0 && (w == nil || slices.ContainsFunc(f.Endpoints[at+1:], func(e history.Endpoint) bool {
+			return e.Name == row.Owner && e.Address != row.Key && e.Family() == f.Endpoints[at].Family()
+		})) {
+			stale, host = append(stale, row.Key+" of "+row.Owner), f.Endpoints[at].Node
 		}
 	}
 	if len(stale) == 0 {
