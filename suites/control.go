@@ -22,9 +22,10 @@ var control = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Blackhole{On: node, Network: Management}, Restart{Service: updates}, AddNode{})).To(Succeed())
+		// A store that keeps its history in memory cannot replay what changed before its restart.
+		Expect(lab.Do(ctx, Blackhole{On: node, Network: Management})).To(Succeed())
 		changeWorkloads(ctx, lab, lab.Peer())
-		Expect(lab.Do(ctx, Heal{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, Restart{Service: updates}, AddNode{}, Heal{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
@@ -37,7 +38,8 @@ var control = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Blackhole{On: node, Network: Management}, AddNode{})).To(Succeed())
+		// A connection that outlived the cut would deliver the changes, and nobody would ask for the history.
+		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, AddNode{})).To(Succeed())
 		changeWorkloads(ctx, lab, lab.Peer())
 		Expect(lab.Do(ctx, CompactStore{}, Heal{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

@@ -88,12 +88,16 @@ var nodes = []Scenario{{
 	},
 }, {
 	ID:        "node/replaced-under-its-name",
-	Guarantee: "The others follow a node that dies, is removed, and comes back under its name with another host IP.",
+	Guarantee: "The others follow a node that dies, is removed, and comes back under its name with another host IP, and forget it when it dies for good.",
 	Report:    "https://github.com/projectcalico/calico/issues/7281",
 	Run: func(ctx context.Context, lab *Lab) {
 		replaced := lab.Peer()
 
 		Expect(lab.Do(ctx, RemoveNode{On: replaced, Abrupt: true}, AddNode{NameOf: replaced})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+
+		Expect(lab.Do(ctx, RemoveNode{On: Newest, Abrupt: true})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},
