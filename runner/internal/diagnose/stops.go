@@ -112,11 +112,6 @@ func (t turn) lostPort() []cause {
 	if was := find(t.site.before.Links, leaves); was != nil {
 		return t.blame("a bridge has lost its way out", "%s %s, so %s", t.site.link(was.Name), disabled(was, t.site.after), t.hop.Text)
 	}
-	for _, peer := range t.peersOf(t.site, "") {
-		if port := find(peer.after.Links, leaves); port != nil {
-			return t.blame("a bridge has no way out", "%s (on %s, it has the port %s)", t.hop.Text, peer.host, port.Name)
-		}
-	}
 	return nil
 }
 
@@ -148,8 +143,11 @@ func (t turn) farEnd() []cause {
 		if state == "" && now != nil && now.VXLAN.Local != "" && holderIn(hostIn(t.after, s.host).Stack, now.VXLAN.Local) == nil {
 			state = fmt.Sprintf("has the local address %s, which %s does not have", now.VXLAN.Local, s.host)
 		}
+		if state == "" && hasRemotes(s.before, was.Name) && !hasRemotes(s.after, was.Name) {
+			state = "has lost all its forwarding entries"
+		}
 		if state != "" {
-			return []cause{newCause(direct, "the far VXLAN device is out of order", s.host, was.Name, "%s on %s %s, and on %s %s", s.link(was.Name), s.host, state, t.hop.Host, t.hop.Text)}
+			return []cause{newCause(direct, "the far VXLAN device "+state, s.host, was.Name, "%s on %s %s, and on %s %s", s.link(was.Name), s.host, state, t.hop.Host, t.hop.Text)}
 		}
 	}
 	return nil
@@ -187,11 +185,6 @@ func (t turn) formerForwarding() string {
 	case len(lack) > 0:
 		remark += "; no other node has one either"
 	}
-	for _, s := range t.sitesOn(t.Found) {
-		if far := withVNI(s.after, own.VXLAN.VNI); far != nil && hasRemotes(s.before, far.Name) && !hasRemotes(s.after, far.Name) {
-			remark += fmt.Sprintf(", and %s has lost all its own: look at its session with the control plane", t.Found)
-		}
-	}
 	return remark
 }
 
@@ -218,11 +211,6 @@ func (t turn) formerSetting() string {
 	is := kernel.Tables(t.site.after).Settings[t.Key]
 	if was, read := kernel.Tables(t.site.before).Settings[t.Key]; read && was != is {
 		return fmt.Sprintf(" (it was %d before the fault)", was)
-	}
-	for _, peer := range t.peersOf(t.site, "") {
-		if value, read := kernel.Tables(peer.after).Settings[t.Key]; read && value != is {
-			return fmt.Sprintf(" (it is %d on %s)", value, peer.host)
-		}
 	}
 	return ""
 }
