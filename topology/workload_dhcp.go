@@ -68,6 +68,14 @@ func (w *Workload) accept(lease *nclient4.Lease) error {
 	return w.take(given)
 }
 
+// LeasedBy is the DHCP server that gave the workload its lease, if any has.
+func (w *Workload) LeasedBy() (server netip.Addr, leased bool) {
+	if lease := w.dhcp.lease.Load(); lease != nil {
+		return netip.AddrFromSlice(lease.ACK.ServerIdentifier().To4())
+	}
+	return server, false
+}
+
 // stopDHCP reports whether the client was still asking.
 func (w *Workload) stopDHCP() (asking bool) {
 	if w.dhcp.stop == nil {

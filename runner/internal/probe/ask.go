@@ -34,6 +34,16 @@ func renewal(mac net.HardwareAddr, own netip.Addr) (question, error) {
 	}}, nil
 }
 
+// renewalServer is the one that gave a stack its lease. Where a network has several, the others know nothing of it.
+func renewalServer(from Stack, declared netip.AddrPort) netip.AddrPort {
+	if client, ok := from.(interface{ LeasedBy() (netip.Addr, bool) }); ok {
+		if server, leased := client.LeasedBy(); leased {
+			return netip.AddrPortFrom(server, declared.Port())
+		}
+	}
+	return declared
+}
+
 // query asks for a name, which must have one address and no other.
 func query(name string, want netip.Addr) (question, error) {
 	request := new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeA)
@@ -57,7 +67,9 @@ func query(name string, want netip.Addr) (question, error) {
 func (p *Prober) ask(t *path, sent *probe) error {
 	var q question
 	var err error
+	server := t.route.To
 	if t.Kind == history.Renewal {
+		server = renewalServer(t.from.Stack, server)
 		q, err = renewal(t.from.MAC, t.to.Address.Addr())
 	} else {
 		q, err = query(t.route.Name, t.to.Address.Addr())
@@ -81,5 +93,5 @@ func (p *Prober) ask(t *path, sent *probe) error {
 			p.arrive(t, sent)
 		}
 	})
-	return unix.Sendto(fd, q.data, 0, sockaddr(t.route.To))
+	return unix.Sendto(fd, q.data, 0, sockaddr(server))
 }
