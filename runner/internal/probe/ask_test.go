@@ -42,3 +42,20 @@ func TestOnlyTheRightAnswerCounts(t *testing.T) {
 		}
 	}
 }
+
+// guest is a stack that may have a lease.
+type guest struct {
+	Stack
+	server netip.Addr
+}
+
+func (g guest) LeasedBy() (netip.Addr, bool) { return g.server, g.server.IsValid() }
+
+func TestALeaseIsRenewedWhereItWasGiven(t *testing.T) {
+	declared, other := netip.MustParseAddrPort("10.2.0.2:67"), netip.MustParseAddrPort("10.2.0.3:67")
+	for from, want := range map[guest]netip.AddrPort{{server: other.Addr()}: other, {}: declared} {
+		if got := renewalServer(from, declared); got != want {
+			t.Errorf("with a lease from %v it asks %v", from.server, got)
+		}
+	}
+}
