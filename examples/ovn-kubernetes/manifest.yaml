@@ -102,6 +102,12 @@ bounds: {default: 20s, network: 60s, control: 60s}
 settle: 1500ms
 cores: 2
 
+state:
+  - on: control
+    run: |
+      kubectl get nodes -o jsonpath='{range .items[*]}{.metadata.name} {.metadata.annotations.k8s\.ovn\.org/node-subnets}{"\n"}{end}' >/tmp/subnets
+      sed -En 's|^(\S+) .*"default":\["([^"]+)".*|subnet\t\2\t\1|p' /tmp/subnets
+
 variants:
   - when: {bin: "!"}
     workloads:

@@ -132,6 +132,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 
 func (e *engine) trafficConfig() traffic.Config {
 	config := traffic.Config{Impl: e.Impl, Conditions: e.Conditions, Joining: e.evidence.Capture}
+	config.Userspace = e.lab.Driver.Lab.Datapath() == topology.Userspace
 	config.Outside, config.WayOut, config.Servers = e.lab.Driver.Lab.Outside(), e.lab.Driver.WayOut, e.lab.Driver.Servers
 	for _, step := range steps.Flatten(e.Steps) {
 		_, noLoop := step.(steps.NoLoop)

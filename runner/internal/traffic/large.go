@@ -23,7 +23,10 @@ func (t *Traffic) Load() {
 	})
 	if !declares(t.config.Impl, noFragments) {
 		t.openCover(history.Fragmented, func(p path) []end {
-			if p.from.Node == p.to.Node {
+			switch {
+			case t.Offers.mayStop(history.Fragmented, p):
+				return nil
+			case p.from.Node == p.to.Node:
 				return ends(p, p.from.Node, p.to.Node)
 			}
 			return ends(p, p.from.Name, p.to.Name)

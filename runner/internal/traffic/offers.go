@@ -20,6 +20,7 @@ const Outside = "outside"
 type Offers struct {
 	traffic  *Traffic
 	wanted   model.Wanted
+	portless []history.Kind
 	outside  map[history.Family]*endpoint
 	services map[netip.AddrPort]*endpoint
 	// open holds the routes that are being probed, the oldest first.
@@ -36,10 +37,11 @@ func newOffers(t *Traffic) *Offers {
 			t.record.Add(history.Event{Uncovered: "the offer " + key + " in IPv6, because offers.ipv6 does not name it"})
 		}
 	}
-	if impl.PolicyStopsICMP() {
-		t.record.Add(history.Event{Uncovered: "converge of ICMP from the source of a rule to its receiver, because offers.policy has stops-icmp"})
+	o := &Offers{traffic: t, portless: portless(t.config), outside: map[history.Family]*endpoint{}, services: map[netip.AddrPort]*endpoint{}}
+	for _, kind := range o.portless {
+		t.record.Add(history.Event{Uncovered: "converge of " + string(kind) + " from the source of a rule to its receiver, because the policy allows by port and sees none there"})
 	}
-	return &Offers{traffic: t, outside: map[history.Family]*endpoint{}, services: map[netip.AddrPort]*endpoint{}}
+	return o
 }
 
 // Want has the paths of what a scenario asks for probed from now on, in place of those that it asked for before.
@@ -185,7 +187,7 @@ func (o *Offers) update() error {
 		return slices.ContainsFunc(o.open, func(old route) bool { return old.from == r.from && old.To == r.To })
 	}
 	due = append(slices.DeleteFunc(slices.Clone(due), existed), slices.DeleteFunc(due, func(r route) bool { return !existed(r) })...)
-	stale := o.dropRuledEchoes()
+	stale := o.dropPortless()
 	o.open = slices.DeleteFunc(o.open, func(r route) bool {
 		if isOpen[r.key()] = true; !keys[r.key()] {
 			stale = append(stale, r.index)

@@ -23,6 +23,8 @@ import (
 type Config struct {
 	Impl       *fixtures.Implementation
 	Conditions history.Conditions
+	// Userspace is set if the lab's switches use that datapath.
+	Userspace bool
 	// Flows adds the kind udp-flow, and Broadcasts counted broadcasts.
 	Flows, Broadcasts bool
 	// Aimed, if set, limits a large lab to the pairs through the hosts that it returns, and a sample of the rest.
