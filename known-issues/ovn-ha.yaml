@@ -44,4 +44,5 @@ issues:
     matches: still down
     log: {service: ovn-controller, line: Need to specify an encap type and ip}
     reason: The OVS database holds ovn-controller's settings and the workloads' ports, and no part of OVN writes them.
+  - {impl: "ovn-ha,tls=off", skip: true, lacks: certificates, reason: The agents are not on TLS.}
   - {impl: ovn-ha, skip: true, lacks: [pool, "operation:*-lease", "feature:l2population", "feature:firewall", "feature:graceful-restart", "role:rib", "config:*", "link:*", "path:host", "option:*"], reason: It is no part of OVN.}

@@ -20,8 +20,8 @@ type (
 	RestartTLSServer = steps.RestartTLSServer
 )
 
-// UseNewCertificates succeeds if, since RotateCertificates, the TLS server refuses each agent's old
-// certificate and accepts its new one, and each agent is connected to it.
+// UseNewCertificates succeeds if, since RotateCertificates, the TLS server shows its new
+// certificate and takes only the agents' new ones, and each agent is connected to it.
 func UseNewCertificates(ctx context.Context, with ...Option) types.GomegaMatcher {
 	return &check{ctx: ctx, step: steps.Rotated{Within: gather(with).within}}
 }

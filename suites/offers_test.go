@@ -47,6 +47,9 @@ func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 		"waits-for-first":     "southbound",
 		"lock-kept":           "still down",
 		"no-state-reset":      "still down",
+		"certificates-copied": "no connection to southbound lasts",
+		"control-first":       "still down",
+		"prefixes-kept":       "the bridge br-ex is gone",
 		"new-node-ipv4-only":  "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {
@@ -55,7 +58,11 @@ func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 		}
 		for _, defect := range builtin.Defects {
 			t.Run(defect.Name, func(t *testing.T) {
-				o := results(t, append([]string{"run", "--impl", builtin.Name + ",defect=" + defect.Name}, defect.CaughtBy...)...)
+				args := append([]string{"run", "--impl", builtin.Name + ",defect=" + defect.Name}, defect.CaughtBy...)
+				if labelled(defect.CaughtBy[0], "upgrade") {
+					args = append(args, "--upgrade-to", "root="+debian13(t))
+				}
+				o := results(t, args...)
 				o.expect(t, 1)
 				for _, run := range o.result.Runs {
 					if lines := strings.Join(run.Lines(), "\n"); run.Verdict != reports.Fail || says[defect.Name] == "" || !strings.Contains(lines, says[defect.Name]) {

@@ -32,7 +32,7 @@ const updates Role = "bus|store|controller"
 // All lists the built-in scenarios. Each has the labels "conformance" and its family, and some have
 // "smoke", "slow" or "founding". Each has a second tenant, where the manifest has tenants.
 func All() []Scenario {
-	all := slices.Concat(ovs, agent, routing, nodes, identity, lease, crash, control, quorum, workload, leaks, host, disk, docker, lasting, gateway, nat, service, policy, ipv6, guests)
+	all := slices.Concat(ovs, agent, routing, nodes, identity, lease, crash, control, certificates, quorum, upgrade, workload, leaks, host, disk, docker, lasting, gateway, nat, service, policy, ipv6, guests)
 	var families []string
 	for i, scenario := range all {
 		family, _, _ := strings.Cut(scenario.ID, "/")

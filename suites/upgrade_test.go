@@ -1,10 +1,14 @@
 package suites_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/reconverge/reconverge/reports"
 )
 
 const upgraded = "testdata/upgraded.yaml"
@@ -52,5 +56,45 @@ func TestAnUpgradeThatLeadsNowhereIsRefused(t *testing.T) {
 		"nothing is judged before the baseline": {writeFile(t, "early.yaml", "setup: [rolling: [upgrade]]\nsteps: [converge]")},
 	} {
 		reconverge(t, append([]string{"run", "--impl", upgraded + "," + old, "--out", t.TempDir()}, args...)...).expect(t, 2, want)
+	}
+}
+
+func TestAnUpgradeGoesToAnImageAndBack(t *testing.T) {
+	onlyInFull(t)
+	needDocker(t)
+	buildImages(t, usersEngine(t))
+	shellnet, err := filepath.Abs("../examples/shellnet/manifest.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifest := writeFile(t, "my.yaml", fmt.Sprintf(`extends: %q
+groups: [{name: node, services: [{name: agent, run: cd /usr/share/sdn && exec sh agent.sh}]}]
+`, shellnet))
+	results(t, "run", "upgrade/*", "--impl", manifest+",image=sdn:1.0", "--upgrade-to", "image=sdn:1.1").
+		expect(t, 0, "2 passed", "image=sdn:1.1", "upgrade node-2: ", "roll node-2 back: ", "; replaced agent.sh")
+}
+
+func TestOVNGoesToDebian13AndBack(t *testing.T) {
+	o := gate(t, "ovn-ha", "upgrade/*", "--upgrade-to", "root="+debian13(t))
+	for _, run := range o.result.Runs {
+		if len(run.Turns) != 7 || slices.ContainsFunc(run.Turns, func(turn reports.Turn) bool { return !slices.Contains(turn.Replaced, "ovsdb-server") }) {
+			t.Errorf("not every host had its ovsdb-server replaced:\n%s", strings.Join(run.Lines(), "\n"))
+		}
+	}
+}
+
+func TestCertificatesPassOnlyIfTheyHaveChanged(t *testing.T) {
+	onlyInFull(t)
+	const scenario = "control/certificates-rotated"
+	results(t, "run", scenario, "--impl", "ovn-ha,tls=on").expect(t, 0, "1 passed")
+	for stale, want := range map[string]string{"ca.crt": "refuses the new certificate", "tls.*": "still shows its old certificate"} {
+		// The server reads a copy of those files, and follows the others.
+		manifest := writeFile(t, "stale.yaml", `extends: ovn-ha
+groups:
+  - name: control
+    env: {TLS: /run/tls}
+    boot: [{name: copy, run: 'mkdir /run/tls; cd /etc/ovn-tls; ln -s "$PWD"/* /run/tls; cp --remove-destination `+stale+` /run/tls'}]
+`)
+		results(t, "run", scenario, "--impl", manifest+",tls=on", "--within", "3s").expect(t, 1, want)
 	}
 }

@@ -153,7 +153,11 @@ func (o *OVS) restoreUnderlay(ctx context.Context) error {
 
 // Run executes one of OVS's tools for the lab's own purposes.
 func (o *OVS) Run(ctx context.Context, argv ...string) ([]byte, error) {
-	output, err := o.host.Run(ctx, Command{Argv: argv})
+	return o.run(ctx, Command{Argv: argv})
+}
+
+func (o *OVS) run(ctx context.Context, command Command) ([]byte, error) {
+	output, err := o.host.Run(ctx, command)
 	if failure, ok := errors.AsType[*ProgramError](err); ok {
 		failure.Lab = true
 	}

@@ -83,7 +83,8 @@ func (o *OVS) prepareDatabase() error {
 	case errors.Is(err, fs.ErrNotExist):
 		err = h.Disk.WriteFile(ovs.Database, build.emptyDatabase, 0o640)
 	case err == nil && !current:
-		_, err = o.Run(ctx, ovs.Convert...)
+		// A database that is given up is told of only here.
+		_, err = o.run(ctx, Command{Name: "ovsdb-tool", Argv: ovs.Convert})
 	}
 	if err == nil {
 		o.serving.Store(build)

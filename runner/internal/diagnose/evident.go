@@ -10,6 +10,8 @@ import (
 // evident names the cause of a failure in which no packet has a part, so that there is nothing to trace.
 func evident(f *failure) []cause {
 	switch c, invariant := f.finding.Culprit, f.finding.Invariant; {
+	case invariant == history.OwnCheck && f.step.Name == "rotated":
+		return []cause{newCause(direct, "keeps old certificates", "", "", "a program has not taken up the certificates that its host was given")}
 	case invariant == history.OwnCheck:
 		return []cause{newCause(direct, "fails "+f.step.Text, "", "", "the scenario's own command fails%s", quoteTelling(f.finding.Details))}
 	case c == judge.Culprit{}:

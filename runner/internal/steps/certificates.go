@@ -22,7 +22,7 @@ func init() {
 		allHosts[RestartTLSServer]("restart-tls-server", "restarts the service that takes those certificates, host by host, so that each agent must show its own again"),
 	)
 	define("Checks",
-		allHosts[Rotated]("rotated", "the TLS server refuses each agent's old certificate and accepts its new one, and each agent is connected to it"),
+		allHosts[Rotated]("rotated", "the TLS server shows its new certificate and takes only the agents' new ones, and each agent is connected to it"),
 	)
 }
 
@@ -70,8 +70,8 @@ func findTLSClients(l *Lab) error {
 		return fmt.Errorf("no host is connected to port %d of another, which the manifest gives for %s", port, service)
 	}
 	return blame.Harness(eachTLSPair(l, func(server, client *topology.Host) error {
-		accepted, err := l.Driver.Accepts(server, client, false)
-		if err != nil || !accepted {
+		met, err := l.Driver.Handshake(server, client, false)
+		if err != nil || !met.Accepted {
 			return fmt.Errorf("%s on %s does not take the lab's certificate of %s: %w", service, server.ID, client.ID, cmp.Or(err, errors.New("it is refused")))
 		}
 		return nil
@@ -130,8 +130,8 @@ func (RestartTLSServer) run(l *Lab, _ []*topology.Host) error {
 	return restartInTurn(l, service)
 }
 
-// Rotated checks that the TLS server refuses each agent's old certificate and accepts its new one, and that
-// each agent that was connected before RotateCertificates is so again.
+// Rotated checks that the TLS server has given up its old certificate, refuses each agent's old one and accepts
+// its new one, and that each agent that was connected before RotateCertificates is so again.
 type Rotated struct {
 	Within time.Duration `yaml:"within,omitempty"`
 }
@@ -168,15 +168,17 @@ func (s Rotated) run(l *Lab, _ []*topology.Host) error {
 
 func takesOnlyNew(l *Lab, server, client *topology.Host) error {
 	service, _ := l.Impl.TLSServer()
-	old, oldErr := l.Driver.Accepts(server, client, true)
-	current, err := l.Driver.Accepts(server, client, false)
+	old, oldErr := l.Driver.Handshake(server, client, true)
+	current, err := l.Driver.Handshake(server, client, false)
 	switch err = cmp.Or(oldErr, err); {
 	case err != nil:
 		return blame.Violation(history.OwnCheck, "%s on %s does not answer %s: %v", service, server.ID, client.ID, err)
-	case old:
+	case old.Accepted:
 		return blame.Violation(history.OwnCheck, "%s on %s still accepts the old certificate of %s", service, server.ID, client.ID)
-	case !current:
+	case !current.Accepted:
 		return blame.Violation(history.OwnCheck, "%s on %s refuses the new certificate of %s", service, server.ID, client.ID)
+	case current.Stale:
+		return blame.Violation(history.OwnCheck, "%s on %s still shows its old certificate", service, server.ID)
 	}
 	return nil
 }

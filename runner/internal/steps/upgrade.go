@@ -2,6 +2,8 @@ package steps
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reconverge/reconverge/reports/history"
@@ -12,12 +14,13 @@ import (
 
 func init() {
 	define("Services",
-		eachHost[Upgrade]("upgrade", "restarts all of a host's services and its OVS [into the build of `--upgrade-to`](upgrades.md), or `back` out of it"),
+		allHosts[Upgrade]("upgrade", "restarts all of a host's services and its OVS [into the build of `--upgrade-to`](upgrades.md), or `back` out of it"),
 	)
 }
 
 // Upgrade restarts a host's services and its OVS into the build that --upgrade-to names, or else into the
-// same one. If the host then still uses a file of the build that it has left, that is an error.
+// same one. If the host then still uses a file of the build that it has left, that is an error. Several hosts
+// go one after another, in the manifest's order, with no check between them.
 type Upgrade struct {
 	On selector.Hosts `yaml:"on,omitempty"`
 	// Back returns to the build that the lab began with.
@@ -32,7 +35,19 @@ func (s Upgrade) about() About {
 	return fault(s.On, "agent", text).active(model.Passing, model.Prevention{Effect: model.StopsSwitch})
 }
 
+func (s Upgrade) run(l *Lab, hosts []*topology.Host) error {
+	order := l.Impl.UpgradeOrder()
+	byGroup := func(a, b *topology.Host) int { return slices.Index(order, a.Group) - slices.Index(order, b.Group) }
+	if hosts = slices.SortedStableFunc(slices.Values(hosts), byGroup); s.Back {
+		hosts = reversed(hosts)
+	}
+	return inTurn(hosts, func(h *topology.Host) error { return s.on(l, h) })
+}
+
 func (s Upgrade) on(l *Lab, h *topology.Host) error {
+	if !h.Running() {
+		return fmt.Errorf("%s is switched off", h.ID)
+	}
 	u, err := l.Driver.PlanUpgrade(h, l.UpgradeTo, s.Back)
 	if err != nil {
 		return err
@@ -50,7 +65,7 @@ func (s Upgrade) on(l *Lab, h *topology.Host) error {
 		if err := inTurn(reversed(u.Services), with(l, stopService)); err != nil {
 			return err
 		}
-		if err := u.Install(); err != nil {
+		if err := u.Install(context.Background()); err != nil {
 			return err
 		}
 		if len(l.UpgradeTo) > 0 {

@@ -13,7 +13,9 @@ type Running struct {
 	PID int
 	// Path is where the host has, or had, its executable. File opens that very file from the sandbox.
 	Path, File string
-	Args       []string
+	// Dir is its working directory.
+	Dir  string
+	Args []string
 }
 
 // Running lists a host's processes, but for the first.
@@ -26,8 +28,9 @@ func (n *Namespaces) Running() (list []Running, err error) {
 	processes, err := host.AllProcs()
 	for _, process := range processes {
 		path, _ := process.Executable() // one that has ended has none
+		dir, _ := process.Cwd()
 		if args, _ := process.CmdLine(); path != "" && process.PID != 1 {
-			list = append(list, Running{process.PID, path, filepath.Join(proc, strconv.Itoa(process.PID), "exe"), args})
+			list = append(list, Running{process.PID, path, filepath.Join(proc, strconv.Itoa(process.PID), "exe"), dir, args})
 		}
 	}
 	return list, err
