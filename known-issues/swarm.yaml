@@ -13,13 +13,25 @@ issues:
     reason: The only manager gossips with nobody after its restart, so a node that joins through it meanwhile hears of no other.
     report: https://github.com/moby/moby/issues/33346
 
-  - scenario: node/new-host-ip
+  - scenario: [node/new-host-ip, node/readdressed]
     impl: swarm
     invariant: converge
-    step: reboot
+    step: [reboot, change-address]
     paths: {to: faulted, classes: [cross]}
     matches: still down
+    cause: leads to \S+ \(which no host has\), and not to \S+ VTEP
     reason: Docker turns the link given as --data-path-addr into an address when the node joins, and advertises that for good.
+
+  - scenario: node/replaced-under-its-name
+    impl: swarm
+    invariant: converge
+    step: add-node
+    matches: attach on \S+ exited with status 125
+    cause: "attaching to network failed, .*: context deadline exceeded"
+    log: {service: dockerd, line: bulk sync to node \S+ failed}
+    intermittent: true
+    reason: Of two networks that exchange tables with one peer at once, one misses the answer and waits 30s. An attachment may take 20s.
+    report: https://github.com/moby/moby/pull/52862
 
   - impl: swarm
     skip: true

@@ -31,7 +31,7 @@ workloads:
       ip -n "$box" address add "10.9.0.${RC_WORKLOAD#w}/16" dev eth0
       ip -n "$box" link set eth0 up
   detach:
-    - ip netns delete "box-$RC_WORKLOAD_ID"
+    - if [ -e "/run/netns/box-$RC_WORKLOAD_ID" ]; then ip netns delete "box-$RC_WORKLOAD_ID"; fi
   namespace:
     path:
       run: |

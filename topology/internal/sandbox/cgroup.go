@@ -43,7 +43,7 @@ type keeper struct {
 // GiveCgroup moves a sandbox that has no hosts yet into a new cgroup below the caller's, which goes when the sandbox does.
 func (s *Sandbox) GiveCgroup() error {
 	if os.Geteuid() != 0 {
-		return errors.New("the manifest's cgroups need root")
+		return errors.New("the manifest has cgroups: true, which needs root; run reconverge with sudo")
 	}
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{KeeperName, strconv.Itoa(s.PID())}, Env: inherited(),
