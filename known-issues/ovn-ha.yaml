@@ -44,5 +44,13 @@ issues:
     matches: still down
     log: {service: ovn-controller, line: Need to specify an encap type and ip}
     reason: The OVS database holds ovn-controller's settings and the workloads' ports, and no part of OVN writes them.
+  - scenario: upgrade/rollback
+    impl: ovn-ha
+    invariant: isolate
+    step: upgrade
+    paths: {classes: [policy]}
+    matches: which must not get it, after "roll control-\d back"
+    intermittent: true
+    reason: ovn-northd 23.03 has its ACLs two tables before 25.03's. A packet that returns from conntrack as the flows change resumes behind them.
   - {impl: "ovn-ha,tls=off", skip: true, lacks: certificates, reason: The agents are not on TLS.}
   - {impl: ovn-ha, skip: true, lacks: [pool, "operation:*-lease", "feature:l2population", "feature:firewall", "feature:graceful-restart", "role:rib", "config:*", "link:*", "path:host", "option:*"], reason: It is no part of OVN.}

@@ -119,6 +119,18 @@ func buildImages(t *testing.T, engine *client.Client) {
 	}
 }
 
+// imagesManifest writes a manifest that runs the agent of those images.
+func imagesManifest(t *testing.T) string {
+	t.Helper()
+	shellnet, err := filepath.Abs("../examples/shellnet/manifest.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return writeFile(t, "my.yaml", fmt.Sprintf(`extends: %q
+groups: [{name: node, services: [{name: agent, run: cd /usr/share/sdn && exec sh agent.sh}]}]
+`, shellnet))
+}
+
 // contents lists the engine's images and containers.
 func contents(t *testing.T, engine *client.Client) (list []string) {
 	t.Helper()
@@ -145,13 +157,7 @@ func TestImages(t *testing.T) {
 	engine := usersEngine(t)
 	buildImages(t, engine)
 	before := contents(t, engine)
-	shellnet, err := filepath.Abs("../examples/shellnet/manifest.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	manifest := writeFile(t, "my.yaml", fmt.Sprintf(`extends: %q
-groups: [{name: node, services: [{name: agent, run: cd /usr/share/sdn && exec sh agent.sh}]}]
-`, shellnet))
+	manifest := imagesManifest(t)
 	broken, fixed := manifest+",image=sdn:1.0", manifest+",image=sdn:1.1"
 
 	t.Run("verify tells apart two that differ by a fix", func(t *testing.T) {

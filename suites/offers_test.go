@@ -49,7 +49,6 @@ func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 		"no-state-reset":      "still down",
 		"certificates-copied": "no connection to southbound lasts",
 		"control-first":       "still down",
-		"prefixes-kept":       "the bridge br-ex is gone",
 		"new-node-ipv4-only":  "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {

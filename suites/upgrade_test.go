@@ -1,7 +1,6 @@
 package suites_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -59,28 +58,37 @@ func TestAnUpgradeThatLeadsNowhereIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeThatWouldDoNothingIsSkipped(t *testing.T) {
+	const noService = "cni,defect=rules-written-once"
+	if run := results(t, "run", "upgrade/rolling", "--impl", noService).result.Runs[0]; run.Verdict != reports.Skip || !strings.Contains(run.Reason, "--upgrade-to") {
+		t.Errorf("got %q", run.Lines())
+	}
+}
+
 func TestAnUpgradeGoesToAnImageAndBack(t *testing.T) {
 	onlyInFull(t)
 	needDocker(t)
 	buildImages(t, usersEngine(t))
-	shellnet, err := filepath.Abs("../examples/shellnet/manifest.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	manifest := writeFile(t, "my.yaml", fmt.Sprintf(`extends: %q
-groups: [{name: node, services: [{name: agent, run: cd /usr/share/sdn && exec sh agent.sh}]}]
-`, shellnet))
+	manifest := imagesManifest(t)
 	results(t, "run", "upgrade/*", "--impl", manifest+",image=sdn:1.0", "--upgrade-to", "image=sdn:1.1").
 		expect(t, 0, "2 passed", "image=sdn:1.1", "upgrade node-2: ", "roll node-2 back: ", "; replaced agent.sh")
 }
 
 func TestOVNGoesToDebian13AndBack(t *testing.T) {
-	o := gate(t, "ovn-ha", "upgrade/*", "--upgrade-to", "root="+debian13(t))
-	for _, run := range o.result.Runs {
-		if len(run.Turns) != 7 || slices.ContainsFunc(run.Turns, func(turn reports.Turn) bool { return !slices.Contains(turn.Replaced, "ovsdb-server") }) {
-			t.Errorf("not every host had its ovsdb-server replaced:\n%s", strings.Join(run.Lines(), "\n"))
-		}
+	next := "root=" + debian13(t)
+	gate(t, "ovn-ha", "upgrade/*", "--upgrade-to", next)
+
+	// The known leak through the ACLs would end these rollbacks early.
+	back := func(more string) outcome {
+		manifest := writeFile(t, "no-policy.yaml", "extends: ovn-ha\noffers: {policy: null}\n"+more)
+		return results(t, "run", "upgrade/rollback", "--impl", manifest+",ipv6=off", "--upgrade-to", next)
 	}
+	o := back("")
+	o.expect(t, 0)
+	if turns := o.result.Runs[0].Turns; len(turns) != 7 || slices.ContainsFunc(turns, func(turn reports.Turn) bool { return !slices.Contains(turn.Replaced, "ovsdb-server") }) {
+		t.Errorf("not every host had its ovsdb-server replaced:\n%s", o.output)
+	}
+	back("upgrade: {prepare: null}").expect(t, 1, "the bridge br-ex is gone")
 }
 
 func TestCertificatesPassOnlyIfTheyHaveChanged(t *testing.T) {

@@ -85,6 +85,9 @@ func (o *OVS) prepareDatabase() error {
 	case err == nil && !current:
 		// A database that is given up is told of only here.
 		_, err = o.run(ctx, Command{Name: "ovsdb-tool", Argv: ovs.Convert})
+		if err == nil && h.lab.Datapath() == Userspace {
+			err = h.Enter(resetTaps)
+		}
 	}
 	if err == nil {
 		o.serving.Store(build)

@@ -117,13 +117,29 @@ func (s *stack) tuneLink(link netlink.Link) error {
 	if !s.userspace || link.Type() != "veth" {
 		return nil
 	}
-	// The userspace datapath forwards a packet whose checksum was left to the hardware as it is.
+	return sumInSoftware(name)
+}
+
+// sumInSoftware is for the userspace datapath, which forwards a packet whose checksum was left to the hardware as it is.
+func sumInSoftware(name string) error {
 	tool, err := ethtool.NewEthtool()
 	if err != nil {
 		return err
 	}
 	defer tool.Close()
 	return tool.Change(name, map[string]bool{"tx-checksum-ip-generic": false})
+}
+
+// resetTaps takes back the offloads of the taps in the caller's namespace. Open vSwitch 3.5 leaves them
+// set when it ends, and 3.1, which then opens the same taps, knows nothing of them.
+func resetTaps() error {
+	links, err := Dump(netlink.LinkList)
+	for _, link := range links {
+		if link.Type() == "tuntap" {
+			err = errors.Join(err, sumInSoftware(link.Attrs().Name))
+		}
+	}
+	return err
 }
 
 // Dump repeats a netlink listing that the kernel cut short because its table changed meanwhile.

@@ -129,6 +129,9 @@ func (j *Job) missingFlag() string {
 	if need := j.Scenario.Datapath(); need != "" && need != j.datapath() {
 		return "--datapath " + string(need)
 	}
+	if len(j.Settings.UpgradeTo) == 0 && !j.Impl.HasDaemons() && j.Scenario.Upgrades() {
+		return "--upgrade-to, since the manifest has no service to restart"
+	}
 	return ""
 }
 
