@@ -13,6 +13,19 @@ issues:
     reason: The only manager gossips with nobody after its restart, so a node that joins through it meanwhile hears of no other.
     report: https://github.com/moby/moby/issues/33346
 
+  - scenario: control/node-replaced
+    impl: swarm
+    invariant: converge
+    step: heal
+    paths: {touching: faulted, classes: [cross]}
+    matches: still down|past the bound
+    log: {service: dockerd, line: change state NodeActive --> NodeFailed}
+    # One exchange of members, and then one of tables, each every 30s.
+    ceiling: 65s
+    intermittent: true
+    reason: A node that counted as failed is back in the gossip before it is in its networks, and its entries are ignored until then.
+    report: https://github.com/moby/moby/pull/53142
+
   - scenario: [node/new-host-ip, node/readdressed]
     impl: swarm
     invariant: converge
@@ -32,6 +45,14 @@ issues:
     intermittent: true
     reason: Of two networks that exchange tables with one peer at once, one misses the answer and waits 30s. An attachment may take 20s.
     report: https://github.com/moby/moby/pull/52862
+
+  - scenario: control/late-withdrawal
+    impl: swarm
+    invariant: converge
+    step: recreate-workload
+    matches: attach on \S+ exited with status 125
+    log: {service: dockerd, line: task allocation failure.*already in use}
+    reason: By design, the manager gives an address out again only once the node that had it has reported its release.
 
   - impl: swarm
     skip: true
