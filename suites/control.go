@@ -35,11 +35,13 @@ var control = []Scenario{{
 	Report:    "https://github.com/flannel-io/flannel/issues/2470",
 	Labels:    []string{smoke},
 	Needs:     controlTraffic,
+	Optional:  []fixtures.Need{"mobile-ip"},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
 		// A connection that outlived the cut would deliver the changes, and nobody would ask for the history.
 		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, AddNode{})).To(Succeed())
+		Expect(lab.Do(ctx, RecreateWorkload{On: lab.Peer(), To: Newest, KeepIP: true})).To(Succeed())
 		changeWorkloads(ctx, lab, lab.Peer())
 		Expect(lab.Do(ctx, CompactStore{}, Heal{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
