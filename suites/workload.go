@@ -127,7 +127,7 @@ var workload = []Scenario{{
 	},
 }, {
 	ID:        "workload/late-removal",
-	Guarantee: "A removal that is delivered again, after another workload has got the address, takes nothing from that one.",
+	Guarantee: "A removal that is delivered again, after another workload has got the address or the name, takes nothing from that one.",
 	Report:    "https://github.com/cilium/cilium/issues/10065",
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
@@ -135,7 +135,7 @@ var workload = []Scenario{{
 		Expect(lab.Do(ctx, RemoveWorkload{On: node}, AddWorkload{On: node, IPOf: "removed"})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 
-		Expect(lab.Do(ctx, RemoveAgain{}, AddWorkload{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, RemoveAgain{}, RecreateWorkload{On: node}, RemoveAgain{}, AddWorkload{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

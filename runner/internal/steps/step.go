@@ -62,11 +62,12 @@ func change(on selector.Hosts, bound, text string, needs ...fixtures.Need) About
 		needs = append(needs, fixtures.Need("group:"+selector.Control))
 	}
 	for _, term := range selector.Terms(on) {
-		if term.Word == selector.StandbyGateway {
+		switch {
+		case term.Word == selector.StandbyGateway:
 			needs = append(needs, "standby")
-		} else if term.Word.IsGateways() {
+		case term.Word.IsGateways():
 			needs = append(needs, "offer:gateways")
-		} else if term.Member != "" {
+		case term.Member != "":
 			needs = append(needs, fixtures.Need(strings.TrimSuffix("leader:"+term.Quorum, ":")))
 		}
 	}
