@@ -61,7 +61,9 @@ func TestKubeProxyServesTheLabsServices(t *testing.T) {
 	onlyInFull(t)
 	impl := "testdata/kube-proxy.yaml,tools=" + kubeTools(t)
 	results(t, "run", "service/backend-replaced", "--impl", impl, "--strict").expect(t, 0, "1 passed")
-	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=nftables", "--strict").expect(t, 0, "1 passed")
+	results(t, "run", "service/backend-replaced", "--impl", impl+",kube-proxy=nftables", "--strict").expect(t, 0, "1 passed")
+	// 1.34.3 keeps the UDP connections of a deleted Service. https://github.com/kubernetes/kubernetes/pull/141371
+	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=nftables").expect(t, 1, "isolate: udp-denied")
 }
 
 func TestAnOfferThatNothingEnforcesGetsNoPass(t *testing.T) {
