@@ -43,10 +43,10 @@ func TestEachDefectOfAnOfferIsCaught(t *testing.T) {
 		"source-deletes-port": "guest",
 		"first-address-only":  "only IPv6 is down",
 		"one-remote":          "still down",
-		"first-founds":        "still down",
+		"first-founds":        "after-workload-add on control-1",
 		"waits-for-first":     "southbound",
 		"lock-kept":           "still down",
-		"no-state-reset":      "still down",
+		"no-state-reset":      "node-3 has gone",
 		"new-node-ipv4-only":  "in IPv4, and none in IPv6",
 	}
 	for _, builtin := range fixtures.Builtins() {

@@ -56,7 +56,7 @@ var quorum = []Scenario{{
 	ID:        "quorum/leader-unheard",
 	Guarantee: "Nodes that the leader's packets no longer reach are served by the other members, which still follow it.",
 	Report:    "https://github.com/flannel-io/flannel/pull/62",
-	Needs:     canLoseOne,
+	Needs:     needsMajority,
 	Lab:       pair,
 	Run: func(ctx context.Context, lab *Lab) {
 		expectStandIn(ctx, lab, Partition{On: Leader, From: Nodes, Network: Management, Direction: Out})

@@ -20,7 +20,7 @@ func TestPartitionsCutWhatTheyName(t *testing.T) {
 	const three = "{nodes: 3, workloads: 1, target: node-1}"
 	expectRulings(t, "hostsubnet,members=3", three, map[string]ruling{
 		"across":   {"", "partition: {from: peer}, down: {paths: {from: node-1, to: node-2}}, converge", reports.Pass, ""},
-		"beside":   {"", "partition: {from: peer}, down: {paths: {from: node-1, to: node-3}}", reports.Fail, ""},
+		"beside":   {"", "partition: {from: peer}, down: {paths: {from: node-1, to: node-3}}, converge", reports.Error, "on node-3 still works"},
 		"unserved": {"", "partition: {from: members, network: management}, add-node, converge, heal, converge", reports.Pass, ""},
 		"one-link": {"", "partition: {on: leader, from: follower, network: management}, add-node, converge, heal, converge", reports.Pass, ""},
 	})

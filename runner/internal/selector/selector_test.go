@@ -29,3 +29,17 @@ func TestOnlyAnIDHasANumber(t *testing.T) {
 		}
 	}
 }
+
+func TestWordsForMembersMayNameANumberAndAGroup(t *testing.T) {
+	for word, want := range map[Hosts]Term{
+		"leader": {Member: Leader}, "followers:db": {Member: Followers, Quorum: "db"}, "follower-2:db": {Member: Follower, Number: 2, Quorum: "db"},
+		"leader-2": {Group: "leader", Number: 2},
+	} {
+		if want.Word = word; Terms(word)[0] != want {
+			t.Errorf("%q is read as %+v", word, Terms(word)[0])
+		}
+	}
+	if got := Hosts("leader,node-1,members:db").Fixed(); got != "node-1" {
+		t.Errorf("%q is known without a lab", got)
+	}
+}
