@@ -156,7 +156,10 @@ func (m *Model) derive(at time.Duration) {
 	among := func(f *Fault, list []*Fault) bool {
 		return slices.ContainsFunc(list, func(other *Fault) bool { return other.derived && other.Host == f.Host && other.Lasts == f.Lasts })
 	}
-	m.release(at, func(f *Fault) bool { return f.derived && !among(f, wanted) })
+	// Finding the members again takes as long as after any other fault of the control plane, whatever kept them away.
+	for _, f := range m.release(at, func(f *Fault) bool { return f.derived && !among(f, wanted) }) {
+		m.disturb(at, Disturbance{Bound: f.Bound})
+	}
 	for _, f := range wanted {
 		if !among(f, m.activeFaults()) {
 			m.inject(at, f)

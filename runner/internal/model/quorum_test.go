@@ -163,6 +163,24 @@ func TestTheOthersHaveTheFaultsBoundToTakeOver(t *testing.T) {
 	}
 }
 
+func TestOnlyTheReturnOfTheQuorumHasTheBoundOfTheControlPlane(t *testing.T) {
+	for lost, want := range map[int]time.Duration{1: 9 * second, 2: 20 * second} {
+		m, members := replicated(Config{}, 3, 2)
+		m.config.Bound = func(kind string) time.Duration {
+			return map[string]time.Duration{"ovs": 9 * second, "control": 20 * second}[kind]
+		}
+		for _, member := range members[:lost] {
+			m.Inject(2*second, off(member))
+		}
+		m.Begin(3*second, 2, "heal")
+		m.Disturb(3*second, Disturbance{Bound: "ovs"})
+		m.Release(3*second, func(*Fault) bool { return true })
+		if c := expected(m, 4*second); c.Declared != want || len(m.News()) > 0 {
+			t.Errorf("after the loss of %d, the bound is %s", lost, c.Declared)
+		}
+	}
+}
+
 func TestMembersThatRebootTogetherHinderWorkButNotEachOther(t *testing.T) {
 	m, members := replicated(Config{}, 3, 2)
 	for _, member := range members {
