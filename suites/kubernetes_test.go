@@ -69,6 +69,6 @@ func TestKubeProxyServesTheLabsServices(t *testing.T) {
 func TestAnOfferThatNothingEnforcesGetsNoPass(t *testing.T) {
 	onlyInFull(t)
 	impl := "testdata/kube-proxy.yaml,tools=" + kubeTools(t)
-	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=off").expect(t, 3, "baseline", "service")
-	results(t, "run", "service/removed", "--impl", impl+",claim=policy").expect(t, 3, "baseline", "policy")
+	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=off").expect(t, 3, "baseline", "every path to and from the service first")
+	results(t, "run", "service/removed", "--impl", impl+",claim=policy").expect(t, 3, "baseline: udp-denied")
 }
