@@ -128,7 +128,7 @@ func declarable(h *history.History, f Finding) []string {
 		return flaw.Damage != history.Rewritten || h.Paths[flaw.Path].Route != nil
 	}):
 		feature = "masquerade"
-	case f.Invariant == history.Isolate && !slices.ContainsFunc(h.Leaks, func(s history.Sighting) bool {
+	case f.Invariant == history.Isolate && len(h.Leaks) > 0 && !slices.ContainsFunc(h.Leaks, func(s history.Sighting) bool {
 		return s.Frame != "ARP" && h.Paths[s.Path].Kind.Forbidden() && h.Paths[s.Path].To == s.Receiver
 	}):
 		feature = "shared-segment"
