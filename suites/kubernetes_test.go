@@ -61,12 +61,14 @@ func TestKubeProxyServesTheLabsServices(t *testing.T) {
 	onlyInFull(t)
 	impl := "testdata/kube-proxy.yaml,tools=" + kubeTools(t)
 	results(t, "run", "service/backend-replaced", "--impl", impl, "--strict").expect(t, 0, "1 passed")
-	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=nftables", "--strict").expect(t, 0, "1 passed")
+	results(t, "run", "service/backend-replaced", "--impl", impl+",kube-proxy=nftables", "--strict").expect(t, 0, "1 passed")
+	// 1.34.3 keeps the UDP connections of a deleted Service. https://github.com/kubernetes/kubernetes/pull/141371
+	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=nftables").expect(t, 1, "isolate: udp-denied")
 }
 
 func TestAnOfferThatNothingEnforcesGetsNoPass(t *testing.T) {
 	onlyInFull(t)
 	impl := "testdata/kube-proxy.yaml,tools=" + kubeTools(t)
-	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=off").expect(t, 3, "baseline", "service")
-	results(t, "run", "service/removed", "--impl", impl+",claim=policy").expect(t, 3, "baseline", "policy")
+	results(t, "run", "service/removed", "--impl", impl+",kube-proxy=off").expect(t, 3, "baseline", "every path to and from the service first")
+	results(t, "run", "service/removed", "--impl", impl+",claim=policy").expect(t, 3, "baseline: udp-denied")
 }
