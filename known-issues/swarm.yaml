@@ -46,14 +46,6 @@ issues:
     reason: Of two networks that exchange tables with one peer at once, one misses the answer and waits 30s. An attachment may take 20s.
     report: https://github.com/moby/moby/pull/52862
 
-  - scenario: control/late-withdrawal
-    impl: swarm
-    invariant: converge
-    step: recreate-workload
-    matches: attach on \S+ exited with status 125
-    log: {service: dockerd, line: task allocation failure.*already in use}
-    reason: By design, the manager gives an address out again only once the node that had it has reported its release.
-
   - impl: swarm
     skip: true
     lacks: "*"

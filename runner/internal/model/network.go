@@ -88,7 +88,7 @@ func (n network) hinders(f *Fault, w Work) bool {
 	// A host's boot is not in the way of what it consists of.
 	// Nor is the lack of a quorum in the way of the members whose starts are to end it.
 	ownBoot := f.Lasts == Passing && (f.Host == w.Host && f.Off || f.derived && n.quorumOf(w.Host) != nil)
-	return n.obstructs(f, w.Host) && !ownBoot && w.heeds(f)
+	return (n.obstructs(f, w.Host) || w.Releaser != "" && n.obstructs(f, w.Releaser)) && !ownBoot && w.heeds(f)
 }
 
 // mayAnswer reports whether a fault's host may run the server that a workload asks: any may but another node.

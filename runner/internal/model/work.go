@@ -9,6 +9,8 @@ import (
 type Work struct {
 	// Host is where it happens, or "" if only the control plane has a part in it.
 	Host string
+	// Releaser, if set, is a host that may first have to give up what the work asks for.
+	Releaser string
 	// Heeds, if set, limits the faults that count as being in its way.
 	Heeds func(*Fault) bool
 	// Waits is set if it only waits for a service.

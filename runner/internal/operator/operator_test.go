@@ -214,3 +214,16 @@ func TestTheDeadKeepTheirNamesUntilTheyAreRevivedOrAbandoned(t *testing.T) {
 	lose()
 	b.did(b.Abandon(b.node, func(context.Context) error { return nil }), "abandon w1")
 }
+
+func TestAnAddressMayBeRefusedWhileItsLastHoldersNodeIsCutOff(t *testing.T) {
+	for _, address := range []netip.Addr{netip.MustParseAddr("10.0.0.7"), {}} {
+		b := newBench(t)
+		b.queue.model.SetHost(model.Host{ID: "node-2", Node: true})
+		b.fault("node-1")
+		peer := &topology.Host{HostConfig: topology.HostConfig{ID: "node-2", Group: fixtures.NodeGroup}}
+		_, err := b.Add(Order{Host: peer, Address: address, Predecessor: b.On(b.node)[0]})
+		if putOff := err == nil && len(b.queue.Owed()) == 1; putOff != address.IsValid() {
+			t.Errorf("asking for %v: got %v, with %q owed", address, err, b.queue.Owed())
+		}
+	}
+}

@@ -20,6 +20,8 @@ import (
 type Task struct {
 	// Host is where it happens, or nil if only the control plane has a part in it.
 	Host *topology.Host
+	// Releaser is the host that had the address that it asks for. A network may refuse until it hears from that.
+	Releaser *topology.Host
 	// What names it in a step's outcome, and Bound is its kind of bound.
 	What, Bound string
 	// Try is called again, as a runtime or an operator would, for as long as a fault can explain its failure.
@@ -34,6 +36,9 @@ func (t Task) work() model.Work {
 	w := model.Work{Heeds: t.Heeds, Waits: t.Waits}
 	if t.Host != nil {
 		w.Host = t.Host.ID
+	}
+	if t.Releaser != nil {
+		w.Releaser = t.Releaser.ID
 	}
 	return w
 }
@@ -124,6 +129,9 @@ func (q *Queue) try(t Task) error {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	// A network that is only slow must not be kept from taking an address over before its release.
+	work := t.work()
+	work.Releaser = ""
 	go func() {
 		for pause := q.pace.Blocked; ; pause = q.pace.Retry {
 			select {
@@ -131,7 +139,7 @@ func (q *Queue) try(t Task) error {
 				return
 			case <-time.After(pause):
 			}
-			if q.model.Blocked(t.work()) {
+			if q.model.Blocked(work) {
 				cancel()
 			}
 		}

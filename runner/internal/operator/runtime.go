@@ -92,6 +92,13 @@ type Order struct {
 	MAC net.HardwareAddr
 }
 
+func (o Order) releaser() *topology.Host {
+	if o.Predecessor == nil || !o.Address.IsValid() {
+		return nil
+	}
+	return o.Predecessor.Host
+}
+
 // Add adds a workload. It returns nil if that was put off.
 func (r *Runtime) Add(o Order) (*fixtures.Workload, error) {
 	added := make(chan *fixtures.Workload, 1)
@@ -124,7 +131,7 @@ func (r *Runtime) Adding(o Order, added func(*fixtures.Workload)) (Task, error) 
 	}
 	name, err := r.register.promise(o.Name, r.driver.Workloads())
 	var botched *fixtures.Workload
-	return Task{Host: o.Host, Bound: "workload", What: "adding " + name, Try: func(ctx context.Context) error {
+	return Task{Host: o.Host, Releaser: o.releaser(), Bound: "workload", What: "adding " + name, Try: func(ctx context.Context) error {
 		if botched != nil { // a runtime never repeats an ADD: it sends DEL, and begins again
 			if err := r.Unplug(ctx, botched); err != nil {
 				return err
