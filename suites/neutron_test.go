@@ -91,3 +91,11 @@ func TestNeutronFailsOnlyAsKnown(t *testing.T) {
 	needRoot(t)
 	results(t, "run", "--impl", "neutron", "--known", "../known-issues/neutron.yaml", "--strict").expect(t, 0)
 }
+
+func TestNeutronsRoutersFailOver(t *testing.T) {
+	onlyInFull(t)
+	needRoot(t)
+	for _, impl := range []string{"neutron-l3", "neutron-ovn"} {
+		results(t, "run", "gateway/failover", "policy/deny-survives-restart", "--impl", impl, "--known", "../known-issues/"+impl+".yaml").expect(t, 0)
+	}
+}

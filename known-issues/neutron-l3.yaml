@@ -1,0 +1,63 @@
+# For Debian 12's Neutron 21.0.0, in smoke and the families of the offers. docs/findings.md has the causes.
+format: 1
+issues:
+  - scenario: "*"
+    impl: neutron-l3
+    invariant: isolate
+    step: [restart-ovs, start]
+    paths: {touching: faulted, classes: [policy, spoofing]}
+    log: {service: neutron-openvswitch-agent, line: Preparing filters for devices}
+    reason: On a switch without flows the agent first lets all packets through, and then sets up the security groups.
+
+  - scenario: workload/migrate
+    impl: neutron-l3
+    invariant: converge
+    step: migrate
+    paths: {touching: all, classes: [local, cross], kinds: [tcp-held]}
+    matches: did not resume, though new ones work
+    intermittent: true
+    reason: A new port gets its VLAN before its firewall, so conntrack misses a handshake's window scale, and later drops a larger segment.
+
+  - scenario: gateway/*
+    impl: neutron-l3
+    invariant: hitless
+    paths: {classes: [way-out, public]}
+    log: {service: neutron-openvswitch-agent, line: has lost its vlan tag .* is '4095'}
+    ceiling: 15s
+    intermittent: true
+    reason: After a failover the server binds the router's ports anew, and an agent that sees one unbound moves it to the dead VLAN.
+
+  - scenario: control/missed-update
+    impl: neutron-l3,l2pop=on
+    invariant: match
+    step: heal
+    matches: ^w\d+ has gone, and \S+ still has the flow table=20,priority=2,dl_vlan=\d+,dl_dst=\S+ actions=pop_vlan,\S+,output:\d+ on br-tun
+    intermittent: true
+    reason: l2population withdraws a port once, to queues that do not outlast RabbitMQ, and an agent's full sync only adds.
+
+  - scenario: nat/floating-ip-moved
+    impl: neutron-l3
+    invariant: converge
+    step: move-address
+    paths: {classes: [public]}
+    cause: still sends .* only for flows that were under way
+    reason: The L3 agent deletes a floating IP's tracked connections when it leaves the router, and not when it moves within it.
+
+  - scenario: "*"
+    impl: neutron-l3,patch=none
+    invariant: survive
+    matches: ^neutron-openvswitch-agent on \S+ died of .*ovsdbapp\.exceptions\.TimeoutException
+    log: {service: neutron-openvswitch-agent, line: ovsdbapp\.exceptions\.TimeoutException}
+    intermittent: true
+    reason: After an OVS restart that falls late in its poll, the agent dies of ovsdbapp's TimeoutException.
+    report: https://bugs.launchpad.net/neutron/+bug/1988457
+
+  - impl: neutron-l3
+    skip: true
+    lacks: "*"
+    except: [
+      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, standby, group:control, role:agent, role:controller, role:store, role:bus,
+      config:agent, path:local, path:cross, feature:broadcast, feature:l2population,
+      offer:way-out, offer:public-addresses, offer:policy, offer:anti-spoofing, offer:ipv6, offer:dhcp, offer:dns, offer:migration,
+    ]
+    reason: It is no part of this deployment of Neutron.
