@@ -3,8 +3,11 @@ package suites_test
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/reconverge/reconverge/reports"
 )
 
 const upgraded = "testdata/upgraded.yaml"
@@ -52,5 +55,54 @@ func TestAnUpgradeThatLeadsNowhereIsRefused(t *testing.T) {
 		"nothing is judged before the baseline": {writeFile(t, "early.yaml", "setup: [rolling: [upgrade]]\nsteps: [converge]")},
 	} {
 		reconverge(t, append([]string{"run", "--impl", upgraded + "," + old, "--out", t.TempDir()}, args...)...).expect(t, 2, want)
+	}
+}
+
+func TestAnUpgradeThatWouldDoNothingIsSkipped(t *testing.T) {
+	const noService = "cni,defect=rules-written-once"
+	if run := results(t, "run", "upgrade/rolling", "--impl", noService).result.Runs[0]; run.Verdict != reports.Skip || !strings.Contains(run.Reason, "--upgrade-to") {
+		t.Errorf("got %q", run.Lines())
+	}
+}
+
+func TestAnUpgradeGoesToAnImageAndBack(t *testing.T) {
+	onlyInFull(t)
+	needDocker(t)
+	buildImages(t, usersEngine(t))
+	manifest := imagesManifest(t)
+	results(t, "run", "upgrade/*", "--impl", manifest+",image=sdn:1.0", "--upgrade-to", "image=sdn:1.1").
+		expect(t, 0, "2 passed", "image=sdn:1.1", "upgrade node-2: ", "roll node-2 back: ", "; replaced agent.sh")
+}
+
+func TestOVNGoesToDebian13AndBack(t *testing.T) {
+	next := "root=" + debian13(t)
+	gate(t, "ovn-ha", "upgrade/*", "--upgrade-to", next)
+
+	// The known leak through the ACLs would end these rollbacks early.
+	back := func(more string) outcome {
+		manifest := writeFile(t, "no-policy.yaml", "extends: ovn-ha\noffers: {policy: null}\n"+more)
+		return results(t, "run", "upgrade/rollback", "--impl", manifest+",ipv6=off", "--upgrade-to", next)
+	}
+	o := back("")
+	o.expect(t, 0)
+	if turns := o.result.Runs[0].Turns; len(turns) != 7 || slices.ContainsFunc(turns, func(turn reports.Turn) bool { return !slices.Contains(turn.Replaced, "ovsdb-server") }) {
+		t.Errorf("not every host had its ovsdb-server replaced:\n%s", o.output)
+	}
+	back("upgrade: {prepare: null}").expect(t, 1, "the bridge br-ex is gone")
+}
+
+func TestCertificatesPassOnlyIfTheyHaveChanged(t *testing.T) {
+	onlyInFull(t)
+	const scenario = "control/certificates-rotated"
+	results(t, "run", scenario, "--impl", "ovn-ha,tls=on").expect(t, 0, "1 passed")
+	for stale, want := range map[string]string{"ca.crt": "refuses the new certificate", "tls.*": "still shows its old certificate"} {
+		// The server reads a copy of those files, and follows the others.
+		manifest := writeFile(t, "stale.yaml", `extends: ovn-ha
+groups:
+  - name: control
+    env: {TLS: /run/tls}
+    boot: [{name: copy, run: 'mkdir /run/tls; cd /etc/ovn-tls; ln -s "$PWD"/* /run/tls; cp --remove-destination `+stale+` /run/tls'}]
+`)
+		results(t, "run", scenario, "--impl", manifest+",tls=on", "--within", "3s").expect(t, 1, want)
 	}
 }

@@ -3,7 +3,7 @@
 format: 1
 extends: plain.yaml
 options:
-  namespace: {description: "a path to give for every workload, or first for that of the node's first"}
+  namespace: {description: "a path to give for every workload, first for that of the node's first, or never"}
 groups:
   - name: control
     setup:
@@ -31,11 +31,13 @@ workloads:
       ip -n "$box" address add "10.9.0.${RC_WORKLOAD#w}/16" dev eth0
       ip -n "$box" link set eth0 up
   detach:
-    - ip netns delete "box-$RC_WORKLOAD_ID"
+    - if [ -e "/run/netns/box-$RC_WORKLOAD_ID" ]; then ip netns delete "box-$RC_WORKLOAD_ID"; fi
   namespace:
     path:
       run: |
         if [ "$RC_OPT_NAMESPACE" = first ]; then ls /run/netns/box-* | head -n 1; exit; fi
+        if [ "$RC_OPT_NAMESPACE" = never ]; then echo no image >&2; exit 1; fi
         echo "${RC_OPT_NAMESPACE:-/run/netns/box-$RC_WORKLOAD_ID}"
+      refusal: no image
       timeout: 2s
     ends-with: [agent]
