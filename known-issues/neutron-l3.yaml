@@ -1,7 +1,7 @@
-# For Debian 12's Neutron 21.0.0, in smoke and the families of the offers. docs/findings.md has the causes.
+# For Debian 12's Neutron 21.0.0. docs/findings.md has the causes, and says which scenarios have been judged.
 format: 1
 issues:
-  - scenario: "*"
+  - scenario: [ovs/restart, nat/ovs-restart, ipv6/ovs-restart, policy/deny-survives-restart, policy/spoofing-stays-blocked]
     impl: neutron-l3
     invariant: isolate
     step: [restart-ovs, start]
@@ -13,7 +13,7 @@ issues:
     impl: neutron-l3
     invariant: converge
     step: migrate
-    paths: {touching: all, classes: [local, cross], kinds: [tcp-held]}
+    paths: {between: [target, peer], classes: [cross], kinds: [tcp-held]}
     matches: did not resume, though new ones work
     intermittent: true
     reason: A new port gets its VLAN before its firewall, so conntrack misses a handshake's window scale, and later drops a larger segment.

@@ -1,4 +1,4 @@
-# For Debian 12's Neutron 21.0.0 and OVN 23.03.1, in smoke and the families of the offers. docs/findings.md has the causes.
+# For Debian 12's Neutron 21.0.0 and OVN 23.03.1. docs/findings.md has the causes, and says which scenarios have been judged.
 format: 1
 issues:
   - scenario: gateway/uplink-lost
