@@ -13,7 +13,7 @@ issues:
     reason: The only manager gossips with nobody after its restart, so a node that joins through it meanwhile hears of no other.
     report: https://github.com/moby/moby/issues/33346
 
-  - scenario: control/node-replaced
+  - scenario: [control/node-replaced, control/missed-removal]
     impl: swarm
     invariant: converge
     step: heal
@@ -25,6 +25,49 @@ issues:
     intermittent: true
     reason: A node that counted as failed is back in the gossip before it is in its networks, and its entries are ignored until then.
     report: https://github.com/moby/moby/pull/53142
+
+  - scenario: [control/late-withdrawal, control/missed-removal, control/missed-update, control/long-partition, control/node-joins-and-leaves, agent/long-absence]
+    impl: swarm
+    invariant: hitless
+    paths: {touching: faulted, classes: [cross]}
+    matches: a gap of
+    log: {service: dockerd, line: change state NodeActive --> NodeFailed}
+    ceiling: 65s
+    intermittent: true
+    reason: A node whose gossip is unheard for some seconds counts as failed, and the entries for its running containers are deleted.
+    report: https://github.com/moby/moby/pull/53142
+
+  - scenario: control/late-withdrawal
+    impl: swarm
+    invariant: converge
+    step: heal
+    paths: {to: peer, classes: [cross]}
+    matches: still down
+    cause: has no neighbour entry for
+    log: {service: dockerd, line: change state NodeFailed --> NodeActive}
+    intermittent: true
+    reason: A node that is back spreads that the others have failed, and their entries are deleted until the next exchanges.
+    report: https://github.com/moby/moby/pull/53142
+
+  - scenario: control/node-joins-and-leaves
+    impl: swarm
+    invariant: converge
+    step: heal
+    paths: {between: [target, new], classes: [cross]}
+    matches: still down
+    cause: has no neighbour entry for
+    intermittent: true
+    reason: A node that missed the gossip of a join waits for an exchange of members and then one of tables, each every 30s.
+
+  - scenario: node/reboot-all
+    impl: swarm
+    invariant: converge
+    step: reboot
+    matches: has given \S+ up
+    cause: network \S+ not found
+    intermittent: true
+    reason: Removing an attachment from before the reboot deletes the network while its containers start, and they are not tried again.
+    report: https://github.com/docker/for-linux/issues/888
 
   - scenario: [node/new-host-ip, node/readdressed]
     impl: swarm
@@ -45,6 +88,16 @@ issues:
     intermittent: true
     reason: Of two networks that exchange tables with one peer at once, one misses the answer and waits 30s. An attachment may take 20s.
     report: https://github.com/moby/moby/pull/52862
+
+  - scenario: [identity/rename-after-crash, workload/burst]
+    impl: swarm
+    invariant: converge
+    step: [rename, reboot]
+    matches: has given \S+ up
+    cause: "attaching to network failed, .*: context deadline exceeded"
+    log: {service: dockerd, line: Bulk sync to node \S+ timed out}
+    intermittent: true
+    reason: After a crash or a quick reboot the engine waits 30s for the tables of its own predecessor, and gives its containers up.
 
   - impl: swarm
     skip: true

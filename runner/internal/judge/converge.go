@@ -122,9 +122,10 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 	}
 	if recovered, again, found := r.relapse(c); found {
 		blame(func(t track) bool { return t.lastLost >= again.began })
-		// A switch that is kept from running loses probes too. A break that outlasts that is real.
-		if busy := withheld(h, again.lastGood, again.lasted+disturbAfter); busy >= disturbAfter && again.lasted-again.began-busy < disturbAfter {
-			f.Open = slices.ContainsFunc(up, track.down) && c.End < again.began+c.Bound
+		// A break that the machine may have caused is real if it comes again later, when the machine cannot have.
+		recurs := func(g gap) bool { return g.lastGood >= again.back+c.Hold && !again.open && !g.lossless && !crowdedOut(h, g) }
+		if crowdedOut(h, again) && !slices.ContainsFunc(r.disruptions, recurs) {
+			f.Open = (slices.ContainsFunc(up, track.down) || c.End < again.back+2*c.Hold) && c.End < again.began+c.Bound
 			return f.with(reports.Error, "probes were lost %s after %q, while the machine was too busy to tell why", round(again.began-c.Clock), c.Cause), true
 		}
 		return f.with(reports.Fail, "recovered %s after %q, then broke again at %s",
@@ -154,6 +155,13 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 		return f, true
 	}
 	return f, false
+}
+
+// crowdedOut reports whether a busy machine can explain a gap. A switch that is kept from running loses probes too, but
+// a break that outlasts that is real.
+func crowdedOut(h *history.History, g gap) bool {
+	busy := withheld(h, g.lastGood, g.lasted+disturbAfter)
+	return busy >= disturbAfter && g.lasted-g.began-busy < disturbAfter
 }
 
 // notDown has no verdict if every path that must be down was seen so, and has not worked since.

@@ -52,6 +52,16 @@ func TestConverge(t *testing.T) {
 			w.check.Settle = 3 * time.Second
 			udp(after(0, 200*milli), after(2*time.Second, 2300*milli))(w)
 		}, reports.Fail, "broke again"},
+		"breaks again while the machine is crowded": {func(w *world) {
+			w.check.Settle = 4 * time.Second
+			udp(after(0, 200*milli), after(2*time.Second, 2200*milli))(w)
+			w.Crowding = []history.Crowding{{From: clock + 2*time.Second, To: clock + 2300*milli, Waited: 300 * milli}}
+		}, reports.Error, "too busy to tell why"},
+		"and once more when it is not": {func(w *world) {
+			w.check.Settle = 4 * time.Second
+			udp(after(0, 200*milli), after(2*time.Second, 2200*milli), after(3500*milli, 3600*milli))(w)
+			w.Crowding = []history.Crowding{{From: clock + 2*time.Second, To: clock + 2300*milli, Waited: 300 * milli}}
+		}, reports.Fail, "broke again"},
 		"breaks only late within settle": {func(w *world) {
 			w.check.Settle = 3 * time.Second
 			udp()(w)
