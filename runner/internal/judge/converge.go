@@ -123,7 +123,9 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 	if recovered, again, found := r.relapse(c); found {
 		blame(func(t track) bool { return t.lastLost >= again.began })
 		// A break that the machine may have caused is real if it comes again later, when the machine cannot have.
-		recurs := func(g gap) bool { return g.lastGood >= again.back+c.Hold && !again.open && !g.lossless && !crowdedOut(h, g) }
+		recurs := func(g gap) bool {
+			return g.lastGood >= again.back+c.Hold && !again.open && !g.lossless && !crowdedOut(h, g)
+		}
 		if crowdedOut(h, again) && !slices.ContainsFunc(r.disruptions, recurs) {
 			f.Open = (slices.ContainsFunc(up, track.down) || c.End < again.back+2*c.Hold) && c.End < again.began+c.Bound
 			return f.with(reports.Error, "probes were lost %s after %q, while the machine was too busy to tell why", round(again.began-c.Clock), c.Cause), true
