@@ -5,6 +5,7 @@
 # make bench ARGS='outage bare=3,20'         measure; see docs/performance.md
 # make soak ARGS='idle=30 kills'             count wrong verdicts and errors; see docs/steadiness.md
 # make dist                                  build the binaries and packages of a release
+# make docs                                  write the generated pages, tables and schemas of docs/
 # make build, make lint, make fuzz, make deps
 
 # The same settings for every go command, so that dependencies compile once.
@@ -26,7 +27,7 @@ GOLANGCI_LINT ?= $(LINT_DIR)/golangci-lint
 lab_works = [ "$$(id -u)" = 0 ] || bin/reconverge doctor >/dev/null 2>&1
 why_sudo = echo "The lab needs root on this machine ('bin/reconverge doctor' says why), so using sudo." >&2
 
-.PHONY: build dist run test test-full test-race test-kernel bench soak fuzz lint vet deps clean
+.PHONY: build dist run test test-full test-race test-kernel bench soak fuzz docs lint vet deps clean
 
 build:
 	@command -v go >/dev/null || { echo "Go is not on the PATH. docs/install.md says which is needed." >&2; exit 1; }
@@ -100,6 +101,11 @@ fuzz:
 			echo "== $$name"; go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) "$$dir"; \
 		done; \
 	done
+
+# One package at a time, since some write to the same page.
+docs:
+	go test -p 1 -run 'Current$$' ./fixtures/internal/manifest ./runner/internal/cli ./runner/internal/known \
+		./runner/internal/scenariofile ./suites ./runner/internal/manual -update
 
 # The linter's cache holds paths, and gives wrong results to a second checkout that shares it.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache

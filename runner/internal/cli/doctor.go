@@ -74,7 +74,7 @@ func doctorCommand([]pool.Scenario) *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringArrayVar(&specs, "impl", nil, "the implementation to check for; may be repeated (default: both references)")
+	cmd.Flags().StringArrayVar(&specs, "impl", nil, "the `IMPL` to check for; may be repeated (default: both references)")
 	return cmd
 }
 

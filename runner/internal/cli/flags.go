@@ -73,7 +73,7 @@ func (f *labFlags) registerWhole(set *pflag.FlagSet) {
 	set.Var(durationValue(&f.settings.Hold, 0), "hold", "time that every path must stay right (default 1s)")
 	set.BoolVar(&f.settings.AllPaths, "all-paths", false, "probe every pair of endpoints, also above 20 nodes")
 	set.IntVar(&f.parallel, "parallel", 0, "labs at once (default: what the machine carries)")
-	set.StringVar(&f.out, "out", defaultOut, "folder for the results")
+	set.StringVar(&f.out, "out", defaultOut, "the `DIR` for the results")
 	set.Var((*evidenceValue)(&f.settings.AllEvidence), "evidence", "which runs keep their state and a packet capture")
 	set.BoolVar(&f.pause, "pause-on-failure", false, "open a shell in the lab of each fail or error; runs one lab at a time")
 	f.gate.register(set)

@@ -59,7 +59,7 @@ func listCommand(builtin []pool.Scenario) *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&asYAML, "yaml", false, "print one scenario as a scenario file")
 	cmd.MarkFlagsMutuallyExclusive("json", "yaml")
-	cmd.Flags().StringVar(&labelFilter, "label-filter", "", "list the scenarios whose labels match, as in 'smoke && !ovs'")
+	cmd.Flags().StringVar(&labelFilter, "label-filter", "", "only the scenarios whose labels match `EXPR`, as in 'ovs && !slow'")
 	return cmd
 }
 

@@ -86,7 +86,7 @@ func reportCommand([]pool.Scenario) *cobra.Command {
 			return conclude(result.ExitCode(), err)
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", defaultOut, "folder for the results")
+	cmd.Flags().StringVar(&out, "out", defaultOut, "the `DIR` for the results")
 	cmd.Flags().Var(durationValue(&within, 0), "within", "a tighter bound to judge the stored histories by")
 	g.register(cmd.Flags())
 	return cmd

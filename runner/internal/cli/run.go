@@ -75,9 +75,9 @@ func runCommand(builtin []pool.Scenario) *cobra.Command {
 	}
 	flags.register(cmd.Flags())
 	flags.registerUpgrade(cmd.Flags())
-	cmd.Flags().StringArrayVar(&specs, "impl", nil, "a built-in name or a manifest's path, then ,option=value; may be repeated (default: both references)")
+	cmd.Flags().StringArrayVar(&specs, "impl", nil, "`IMPL` is a built-in name or a manifest's path, then ,option=value; may be repeated (default: both references)")
 	cmd.Flags().IntVar(&repeat, "repeat", 1, "runs of each scenario, each with the next seed")
-	cmd.Flags().StringVar(&labelFilter, "label-filter", "", "run only the scenarios whose labels match, as in 'ovs && !slow'")
+	cmd.Flags().StringVar(&labelFilter, "label-filter", "", "only the scenarios whose labels match `EXPR`, as in 'ovs && !slow'")
 	return cmd
 }
 

@@ -64,7 +64,7 @@ func shellCommand([]pool.Scenario) *cobra.Command {
 	}
 	cmd.Flags().SetInterspersed(false) // the command's flags are its own
 	flags.registerLab(cmd.Flags())
-	cmd.Flags().StringVar(&spec, "impl", references[0], "a built-in name or a manifest's path, then ,option=value")
+	cmd.Flags().StringVar(&spec, "impl", references[0], "`IMPL` is a built-in name or a manifest's path, then ,option=value")
 	return cmd
 }
 

@@ -81,10 +81,10 @@ func verifyCommand(builtin []pool.Scenario) *cobra.Command {
 	}
 	flags.registerWhole(cmd.Flags())
 	flags.registerUpgrade(cmd.Flags())
-	cmd.Flags().StringVar(&broken, "broken", "", "the build that has the bug, written like run's --impl")
-	cmd.Flags().StringVar(&fixed, "fixed", "", "the build that has the fix")
+	cmd.Flags().StringVar(&broken, "broken", "", "the `IMPL` that has the bug, written as for run's --impl")
+	cmd.Flags().StringVar(&fixed, "fixed", "", "the `IMPL` that has the fix")
 	cmd.Flags().IntVar(&runs, "runs", 4, "runs of each build, each with the next seed")
-	cmd.Flags().StringVar(&expect, "expect", "", "the invariant that the bug breaks: "+strings.Join(invariants, ", "))
+	cmd.Flags().StringVar(&expect, "expect", "", "the `INVARIANT` that the bug breaks: "+strings.Join(invariants, ", "))
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "repeat" { // run's word for it
 			name = "runs"

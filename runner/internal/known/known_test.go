@@ -236,6 +236,6 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 		}
 	}
 	if !bytes.Equal(must(os.ReadFile(path)), want) {
-		t.Error("the schema is out of date; run go test ./runner/internal/known -update")
+		t.Error("the schema is out of date; run make docs")
 	}
 }

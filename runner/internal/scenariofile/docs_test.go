@@ -36,7 +36,7 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 		}
 	}
 	if !bytes.Equal(must(os.ReadFile(schemaFile)), want) {
-		t.Error("the schema is out of date; run go test ./runner/internal/scenariofile -update")
+		t.Error("the schema is out of date; run make docs")
 	}
 }
 

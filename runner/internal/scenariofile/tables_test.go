@@ -2,38 +2,14 @@ package scenariofile
 
 import (
 	"fmt"
-	"os"
 	"reflect"
-	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/reconverge/reconverge/runner/internal/manual"
 	"github.com/reconverge/reconverge/runner/internal/model"
 	"github.com/reconverge/reconverge/runner/internal/steps"
 )
-
-// keepCurrent holds a page to what rewrite makes of it.
-func keepCurrent(t *testing.T, path string, rewrite func(page string) string) {
-	t.Helper()
-	page := string(must(os.ReadFile(path)))
-	if want := rewrite(page); *update {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if page != want {
-		t.Errorf("%s is out of date; run go test ./runner/internal/scenariofile -update", path)
-	}
-}
-
-// withRows replaces the rows of the first table under a heading.
-func withRows(t *testing.T, page, heading string, rows []string) string {
-	t.Helper()
-	at := regexp.MustCompile(`(?s)\n#+ ` + regexp.QuoteMeta(heading) + `\n.*?\n\|---[-|]*\n((?:\|[^\n]*\n)*)`).FindStringSubmatchIndex(page)
-	if at == nil {
-		t.Fatalf("there is no table under the heading %q", heading)
-	}
-	return page[:at[2]] + strings.Join(rows, "\n") + "\n" + page[at[3]:]
-}
 
 func TestTheTablesOfStepsAreCurrent(t *testing.T) {
 	rows := map[string][]string{}
@@ -51,12 +27,7 @@ func TestTheTablesOfStepsAreCurrent(t *testing.T) {
 		}
 		rows[entry.Section] = append(rows[entry.Section], fmt.Sprintf("| `%s` | %s | %s |", entry.Word, strings.Join(keys, ", "), entry.Does))
 	}
-	keepCurrent(t, referencePage, func(page string) string {
-		for section, list := range rows {
-			page = withRows(t, page, section, list)
-		}
-		return page
-	})
+	manual.KeepTables(t, referencePage, *update, rows)
 }
 
 func TestTheTableOfReachIsCurrent(t *testing.T) {
@@ -71,8 +42,8 @@ func TestTheTableOfReachIsCurrent(t *testing.T) {
 		}
 	}
 	of := func(reach model.Reach) string { return strings.Join(words[reach], ", ") }
-	keepCurrent(t, "../../../docs/verdicts.md", func(page string) string {
-		return withRows(t, page, "What a step may disturb", []string{
+	manual.KeepTables(t, "../../../docs/verdicts.md", *update, map[string][]string{
+		"reach": {
 			"| A fault of a node: " + of(model.OfHost) + " | the paths that end on that node |",
 			"| A fault of its underlay: " + of(model.OfUnderlay) + " | those of them that leave the node |",
 			"| Either, on one of the manifest's [gateways](offers.md#gateways); or a fault of the external network | the paths to and from the outside |",
@@ -81,6 +52,6 @@ func TestTheTableOfReachIsCurrent(t *testing.T) {
 				of(model.OfControl) + " | nothing that worked before, but for what other steps disturbed while it was active |",
 			"| " + of(model.Nothing) + " | only the paths that they add, remove or change |",
 			"| `heal`, `together`, `repeat` | what the faults that they end, or consist of, may |",
-		})
+		},
 	})
 }
