@@ -33,31 +33,36 @@ const (
 
 // Result is the content of result.json.
 type Result struct {
-	Format  int       `json:"format"`
-	Started time.Time `json:"started"`
-	// DurationMS is the wall time of the whole command.
-	DurationMS float64  `json:"duration_ms"`
-	Command    []string `json:"command"`
-	// Planned holds the id of every job, whether or not it ran. A shard lists only its own.
+	// Format is 1. Later releases add fields and still read it. A newer format is refused.
+	Format int `json:"format"`
+	// Started, DurationMS and Command describe the whole command.
+	Started    time.Time `json:"started"`
+	DurationMS float64   `json:"duration_ms"`
+	Command    []string  `json:"command"`
+	// Planned holds the id of every job, or of the shard's. Each has a run; one that never finished is an `error`.
 	Planned []string `json:"planned"`
-	// Shard is nil unless the command ran one part of the jobs.
-	Shard    *Shard `json:"shard,omitempty"`
-	Datapath string `json:"datapath"`
-	// Runtime is "namespace" or "docker". Empty means "namespace".
-	Runtime         string            `json:"runtime,omitempty"`
-	Harness         Component         `json:"harness"`
-	Kernel          string            `json:"kernel"`
+	// Shard is set if the command ran one part of the jobs: `index`, from 1, and `of`. `whole` is a checksum of all parts' jobs,
+	// and `spare` marks a part that got no lab.
+	Shard *Shard `json:"shard,omitempty"`
+	// Datapath, Runtime, Harness, Kernel and Properties say what the runs were made with. An empty runtime is `namespace`.
+	Datapath string    `json:"datapath"`
+	Runtime  string    `json:"runtime,omitempty"`
+	Harness  Component `json:"harness"`
+	Kernel   string    `json:"kernel"`
+	// Implementations are what was tested. Each has its JUnit name as `label`, if that differs, and what its manifest lacks as
+	// `uncovered`.
 	Implementations []Implementation  `json:"implementations"`
 	Properties      map[string]string `json:"properties,omitempty"`
-	// Sources are the commands whose results were merged into this one, if there were several.
-	Sources []Source `json:"sources,omitempty"`
-	// Baseline is nil unless the runs were compared with an earlier result.
+	// Sources and Baseline are the commands that were merged, and the comparison, if there were any.
+	Sources  []Source    `json:"sources,omitempty"`
 	Baseline *Comparison `json:"baseline,omitempty"`
-	// Verification is nil unless a broken build was compared with a fixed one.
+	// Verification is set by `verify`: `answer`, `reason`, `scenario`, `expect`, `p`, `more_runs`, and for `broken` and `fixed`
+	// their `impl`, `judged`, `failed` and `invariants`.
 	Verification *Verification `json:"verification,omitempty"`
-	// Strict makes a skip with no waiver count like an error.
-	Strict bool  `json:"strict,omitempty"`
-	Runs   []Run `json:"runs"`
+	// Strict is set by `--strict`, under which a skip with no waiver counts like an error.
+	Strict bool `json:"strict,omitempty"`
+	// Runs are in the planned order.
+	Runs []Run `json:"runs"`
 }
 
 // Runtime is what the result's workloads were.
@@ -104,47 +109,49 @@ type Component struct {
 // Run is the outcome of one job. Its invariant, reason and times are those of its worst check.
 type Run struct {
 	// ID is unique in a result, the same for the same job in another, and safe as a folder's name.
-	ID       string `json:"id"`
+	ID string `json:"id"`
+	// Scenario, Impl, Repeat and Conditions are the job and its lab. Repeats count from 1.
 	Scenario string `json:"scenario"`
 	Impl     string `json:"impl"`
-	// Guarantee says what a pass shows.
-	Guarantee string `json:"guarantee,omitempty"`
-	// File is nil unless the scenario was read from one.
-	File *ScenarioFile `json:"file,omitempty"`
-	// Repeat numbers the runs of a scenario on an implementation, from 1.
+	// Guarantee and File are what a pass shows, and the scenario's file, if any, with its `sha256`.
+	Guarantee  string             `json:"guarantee,omitempty"`
+	File       *ScenarioFile      `json:"file,omitempty"`
 	Repeat     int                `json:"repeat"`
 	Conditions history.Conditions `json:"conditions"`
-	// OVSVersion is that of the switches that its lab began with. A folder takes it from the history.
+	// OVSVersion is that of the switches that the lab began with.
+	//
+	// A folder takes it from the history.
 	OVSVersion string `json:"ovs_version,omitempty"`
-	// Upgrades are the files that its steps put in the place of the implementation's own.
+	// Upgrades are the files that its steps' `options` put in the place of the implementation's own.
 	Upgrades []Component `json:"upgrades,omitempty"`
-	// Upgrade is nil unless the scenario has that step. Turns are those of its rollings that began.
+	// Upgrade is set by that step: the builds `from` and `to`, each with its `name`, its `digest` and the `components` that
+	// differ.
 	Upgrade *Upgrade `json:"upgrade,omitempty"`
-	Turns   []Turn   `json:"turns,omitempty"`
+	// Turns are those of a `rolling` that began: `host`, first `step` and its `text`, `gap_ms`, `resolution_ms`, whether it
+	// `recovered`, and the programs `replaced`.
+	Turns []Turn `json:"turns,omitempty"`
 
+	// Verdict, Invariant, Reason and Details are those of its worst check. The reason is one line, which the details follow.
 	Verdict   Verdict           `json:"verdict"`
 	Invariant history.Invariant `json:"invariant"`
-	// Reason is one line. Details follow it: the pattern of the broken paths, or the end of a log.
-	Reason  string   `json:"reason"`
-	Details []string `json:"details,omitempty"`
-	// Diagnosis names the causes of a failure, the likeliest first.
+	Reason    string            `json:"reason"`
+	Details   []string          `json:"details,omitempty"`
+	// Diagnosis names the causes, the likeliest first, each with `text` and perhaps `host` and `device`.
 	Diagnosis []Cause `json:"diagnosis,omitempty"`
-	// Waiver is the known-issues file's reason for a Known verdict, or for accepting a skip.
+	// Waiver and Broad say why a known issue accepts it, and whether that names too little to tell one bug from another.
 	Waiver string `json:"waiver,omitempty"`
-	// Broad is set if an entry that accepted it names too little to tell one bug from another.
-	Broad bool `json:"broad,omitempty"`
-	// Near says, for each entry that nearly accepted it, what differed.
-	Near []string `json:"near,omitempty"`
-	// Entries is the text for a known-issues file that would accept a Fail.
-	Entries string `json:"entries,omitempty"`
-	// Failures lists all that the run broke, as it was found. Invariant, Reason, Details, Diagnosis and
-	// Times are those of the first that no known issue accepts, or else of the first.
+	Broad  bool   `json:"broad,omitempty"`
+	// Near and Entries say what differed from each known issue that nearly accepted it, and give the entries that would.
+	Near    []string `json:"near,omitempty"`
+	Entries string   `json:"entries,omitempty"`
+	// Failures lists all that it broke, each with its invariant, reason, times, `step`, `began_ms`, `paths` or `violations`, and
+	// `waiver`. The run's own reason, diagnosis and times are those of the first with no waiver, or else of the first.
 	Failures []Failure `json:"failures,omitempty"`
-	// Untested describes the steps that did not run, since a failure ended the scenario.
+	// Untested and Unjudged name the steps that a failure kept from running, and say why one after a known failure has no
+	// verdict.
 	Untested []string `json:"untested,omitempty"`
-	// Unjudged says why a step that ran after a known failure could not be judged.
-	Unjudged string `json:"unjudged,omitempty"`
-	// Unproved are the gaps beside its failures that may or may not be over their budget.
+	Unjudged string   `json:"unjudged,omitempty"`
+	// Unproved are the gaps beside its failures that were too close to their budget to tell.
 	Unproved []Failure `json:"unproved,omitempty"`
 	// Lacks lists the needs for want of which it was skipped.
 	Lacks []string `json:"lacks,omitempty"`
@@ -152,16 +159,17 @@ type Run struct {
 	Again string `json:"again,omitempty"`
 
 	Times
+	// LabUpMS and DurationMS are the time to build the lab, and for the whole run.
 	LabUpMS    float64 `json:"lab_up_ms"`
 	DurationMS float64 `json:"duration_ms"`
-	Checks     []Check `json:"checks"`
-	// LeftOut names each check that the scenario has and the run did not make, and says why.
+	// Checks holds the judgement of each check.
+	Checks []Check `json:"checks"`
+	// LeftOut names each check that the run did not make, and says why.
 	LeftOut []string `json:"left_out,omitempty"`
-	// Loosened describes each bound or hold time that a flag made easier to meet.
+	// Loosened and Notes say what a flag made easier, and what else a reader must know.
 	Loosened []string `json:"loosened,omitempty"`
-	// Notes are what a reader must know beside the verdict, such as a service that crashed and was respawned.
-	Notes []string `json:"notes,omitempty"`
-	// Evidence is the run's folder, relative to result.json, or empty if no lab started.
+	Notes    []string `json:"notes,omitempty"`
+	// Evidence is the run's folder, relative to `result.json`, or empty if no lab started.
 	Evidence string `json:"evidence,omitempty"`
 }
 
@@ -175,13 +183,13 @@ type ScenarioFile struct {
 
 // Times are what a check measured, in milliseconds.
 type Times struct {
-	BoundMS float64 `json:"bound_ms"`
-	// ConvergedMS counts from the harness's last action. It is 0 if nothing broke, or nothing recovered.
+	// BoundMS and ConvergedMS count from the harness's last action. The latter is 0 if nothing broke, or nothing recovered.
+	BoundMS     float64 `json:"bound_ms"`
 	ConvergedMS float64 `json:"converged_ms"`
-	// OutageMS is the longest gap on any path.
+	// OutageMS and ResolutionMS are the longest gap on any path, and how finely times were measured.
 	OutageMS     float64 `json:"outage_ms"`
 	ResolutionMS float64 `json:"resolution_ms"`
-	// RotationMS is the resolution of the paths that take turns: the longest time between two probes of one.
+	// RotationMS is the longest time between two probes of a path that takes its turn.
 	RotationMS float64 `json:"rotation_ms,omitempty"`
 }
 

@@ -28,25 +28,47 @@ type file struct {
 
 // issue is an entry as it is written.
 type issue struct {
-	Scenario     words             `yaml:"scenario"`
-	Impl         string            `yaml:"impl,required"`
-	Invariant    history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop,intact,survive,noleak,check"`
-	Skip         bool              `yaml:"skip"`
-	Lacks        words             `yaml:"lacks"`
-	Except       words             `yaml:"except"`
-	Step         words             `yaml:"step"`
-	Paths        *paths            `yaml:"paths"`
-	Cause        string            `yaml:"cause"`
-	Log          *logLine          `yaml:"log"`
-	Versions     map[string]words  `yaml:"versions"`
-	Intermittent bool              `yaml:"intermittent"`
-	Matches      string            `yaml:"matches"`
-	Note         string            `yaml:"note"`
-	Reason       string            `yaml:"reason,required"`
-	Owner        string            `yaml:"owner"`
-	Report       string            `yaml:"report"`
-	Expires      string            `yaml:"expires"`
-	Ceiling      time.Duration     `yaml:"ceiling"`
+	// Scenario is an id or a glob, or a list of them.
+	Scenario words `yaml:"scenario"`
+	// Impl is a name, then the options that a run must have, typed or by default. Its other options may be anything, `defect`
+	// included. A manifest goes by the end of its path, or by its file's name without the extension.
+	Impl string `yaml:"impl,required"`
+	// Invariant is the one that breaks. See docs/verdicts.md#invariants.
+	Invariant history.Invariant `yaml:"invariant" enum:"converge,hitless,isolate,unique,match,noloop,intact,survive,noleak,check"`
+	// Skip is true if the scenario is skipped.
+	Skip bool `yaml:"skip"`
+	// Lacks goes with `skip`, and lists needs or globs of them, such as `role:agent`. It accepts each skip for want of one, and
+	// needs no `scenario`. See docs/scenario-files.md#needs.
+	Lacks words `yaml:"lacks"`
+	// Except lists the needs that `lacks` does not stand for. With `lacks: "*"` and what the manifest has today here, a new
+	// scenario needs no new entry, and a manifest that loses something is still refused.
+	Except words `yaml:"except"`
+	// Step is the word of the step during or after which the failure begins, or a list of them.
+	Step words `yaml:"step"`
+	// Paths is the most that it may break. See docs/known-issues.md#paths.
+	Paths *paths `yaml:"paths"`
+	// Cause, Matches and Note are patterns for a line of the diagnosis, for the reason, and for one of the run's notes. Where
+	// the state is wrong in several ways, each needs an entry that `matches` it. An entry says nothing about a run without its
+	// `note`.
+	Cause string `yaml:"cause"`
+	// Log is a `service`, and a pattern for a `line` that it printed on any host since the paths were last checked.
+	Log *logLine `yaml:"log"`
+	// Versions holds one or more versions for a file that the checklist lists, such as `ovs-vswitchd`. `3.1` stands for
+	// `3.1.0-2`, and 8 or more digits for a SHA-256.
+	Versions map[string]words `yaml:"versions"`
+	// Intermittent is true if the bug comes only in some runs, so that a pass is no news.
+	Intermittent bool   `yaml:"intermittent"`
+	Matches      string `yaml:"matches"`
+	Note         string `yaml:"note"`
+	// Reason, Owner and Report are why it is accepted, who looks after it, and the bug's address.
+	Reason string `yaml:"reason,required"`
+	Owner  string `yaml:"owner"`
+	Report string `yaml:"report"`
+	// Expires is the last day on which it holds, in UTC.
+	Expires string `yaml:"expires"`
+	// Ceiling is the time by which `converge` must hold after all, and for which the lab watches. For `hitless` it is the
+	// longest gap.
+	Ceiling time.Duration `yaml:"ceiling"`
 }
 
 // words is one word, or a list of them.

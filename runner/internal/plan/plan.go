@@ -64,16 +64,18 @@ func (r Range) String() string { return fmt.Sprintf("from %d to %d", r.Least, r.
 
 // Size is what a scenario asks of its lab. What is zero is left to the command line's defaults.
 type Size struct {
+	// Nodes is from 2 to 1000, and 3 by default. `--nodes` wins.
 	Nodes int `yaml:"nodes,omitempty"`
-	// Workloads counts per node. Layout gives each node's count instead, and so the number of nodes.
-	Workloads int   `yaml:"workloads,omitempty"`
-	Layout    []int `yaml:"layout,omitempty"`
-	// Tenants is how many tenants each node's workloads are dealt to.
+	// Workloads is from 1 to 200 per node, and 2 by default. `--workloads` wins.
+	Workloads int `yaml:"workloads,omitempty"`
+	// Layout gives each node's workloads in place of those two, as in `[2, 0, 1]`.
+	Layout []int `yaml:"layout,omitempty"`
+	// Tenants is how many tenants each node's workloads are dealt to, 1 by default.
 	Tenants int `yaml:"tenants,omitempty"`
-	// SecondTenant adds one where the manifest has tenants, and the target can keep two workloads of the first.
-	// If nobody counts the workloads, the target gets a third for that.
+	// SecondTenant adds one where the manifest has tenants, as in the built-in scenarios. The target gets three workloads, to
+	// keep a pair of one tenant; if it is given fewer, there is one tenant.
 	SecondTenant bool `yaml:"second-tenant,omitempty"`
-	// Target is the node that steps aim at, if the seed is not to choose it.
+	// Target is the node that steps aim at, as in `node-2`. By default `--seed` chooses it.
 	Target string `yaml:"target,omitempty"`
 	// NamedByIP makes each node start out with its underlay address as its name.
 	NamedByIP bool `yaml:"named-by-ip,omitempty"`

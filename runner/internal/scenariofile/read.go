@@ -20,18 +20,29 @@ const format = 1
 
 // file is a plan as it is written.
 type file struct {
-	Format    int                      `yaml:"format"`
-	ID        string                   `yaml:"id"`
-	Guarantee string                   `yaml:"guarantee"`
-	Report    string                   `yaml:"report"`
-	Labels    []string                 `yaml:"labels"`
-	Needs     []fixtures.Need          `yaml:"needs"`
-	Optional  []fixtures.Need          `yaml:"optional"`
-	Lab       plan.Size                `yaml:"lab"`
-	Options   map[string]string        `yaml:"options"`
-	Bounds    map[string]time.Duration `yaml:"bounds" enum:"default,ovs,agent,control,node,lease,workload,network,host,disk,command,hitless"`
-	Setup     steps.Steps              `yaml:"setup"`
-	Steps     steps.Steps              `yaml:"steps,required"`
+	// Format is the format's version, 1 by default. A newer one is refused.
+	Format int `yaml:"format"`
+	// ID is its name in reports, by default the file's without the extension. No two scenarios of a command may share one.
+	ID string `yaml:"id"`
+	// Guarantee and Report are what a pass shows, and the bug's address.
+	Guarantee string `yaml:"guarantee"`
+	Report    string `yaml:"report"`
+	// Labels are words for `--label-filter`.
+	Labels []string `yaml:"labels"`
+	// Needs and Optional are what the implementation must have beyond what the steps need, and the needs of its steps that it
+	// can do without. See docs/scenario-files.md#needs.
+	Needs    []fixtures.Need `yaml:"needs"`
+	Optional []fixtures.Need `yaml:"optional"`
+	// Lab is the lab's size.
+	Lab plan.Size `yaml:"lab"`
+	// Options are the implementation's. One that is typed with `--impl` wins. A relative path starts in the working folder.
+	Options map[string]string `yaml:"options"`
+	// Bounds are times to converge, in place of the manifest's. See docs/manifest.md#bounds.
+	Bounds map[string]time.Duration `yaml:"bounds" enum:"default,ovs,agent,control,node,lease,workload,network,host,disk,command,hitless"`
+	// Setup holds steps that run before the baseline, and are not judged.
+	Setup steps.Steps `yaml:"setup"`
+	// Steps are the faults and checks, in order. A check that sends packets must follow the last fault.
+	Steps steps.Steps `yaml:"steps,required"`
 }
 
 // Read reads a scenario file, and refuses whatever can be seen to be wrong without a lab.
