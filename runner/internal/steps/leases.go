@@ -12,7 +12,6 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/blame"
-	"github.com/reconverge/reconverge/runner/internal/evidence"
 	"github.com/reconverge/reconverge/runner/internal/judge"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/topology"
@@ -77,14 +76,14 @@ func formerSubnet(l *Lab, of selector.Hosts) (subnet string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if kept, _, err := lease(l, old); err != nil {
+	if kept, err := leaseOf(l, old); err != nil {
 		return "", err
-	} else if kept != "" {
-		return "", fmt.Errorf("%s still has %s; unregister it, or delete its lease, first", old.ID, kept)
+	} else if kept.subnet != "" {
+		return "", fmt.Errorf("%s still has %s; unregister it, or delete its lease, first", old.ID, kept.subnet)
 	}
 	l.Record.Read(func(h *history.History) {
 		for _, snapshot := range h.Snapshots {
-			subnet = cmp.Or(subnetIn(snapshot.Rows, old), subnet)
+			subnet = cmp.Or(subnetIn(old, snapshot.Rows...), subnet)
 		}
 	})
 	if subnet = cmp.Or(l.unregistered.get(old), subnet); subnet == "" {
@@ -94,9 +93,10 @@ func formerSubnet(l *Lab, of selector.Hosts) (subnet string, err error) {
 }
 
 func editLease(l *Lab, h *topology.Host, subnet string, force bool) error {
-	old, before, err := lease(l, h)
+	held, err := leaseOf(l, h)
+	old := held.subnet
 	if err == nil && subnet == "" {
-		subnet, err = spareSubnet(l, old, before)
+		subnet, err = spareSubnet(l, old, held.keys)
 	}
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func editLease(l *Lab, h *topology.Host, subnet string, force bool) error {
 	}
 	args := fixtures.Arguments{Node: h, Subnet: subnet}
 	if !force {
-		if force, err = askForLease(l, args, old); err != nil {
+		if force, err = askForLease(l, args, held); err != nil {
 			return err
 		}
 	}
@@ -115,7 +115,7 @@ func editLease(l *Lab, h *topology.Host, subnet string, force bool) error {
 			return err
 		}
 	}
-	if now, _, err := lease(l, h); err != nil {
+	if now, err := held.now(); err != nil {
 		return err
 	} else if now != subnet {
 		return fmt.Errorf("the edit did not land: the lease of %s is %q, not %s", h.ID, now, subnet)
@@ -125,7 +125,7 @@ func editLease(l *Lab, h *topology.Host, subnet string, force bool) error {
 }
 
 // askForLease tries an edit through the API, and reports whether it was cleanly refused.
-func askForLease(l *Lab, args fixtures.Arguments, old string) (refused bool, err error) {
+func askForLease(l *Lab, args fixtures.Arguments, held lease) (refused bool, err error) {
 	l.Record.Acted()
 	err = l.Driver.Operate(context.Background(), fixtures.EditLease, args)
 	refusal, refused := errors.AsType[fixtures.Refusal](err)
@@ -133,15 +133,15 @@ func askForLease(l *Lab, args fixtures.Arguments, old string) (refused bool, err
 		return false, l.Queue.UnlessHindered(err)
 	}
 	l.Record.Saw("%s", refusal)
-	now, _, err := lease(l, args.Node)
-	if err == nil && now != old {
-		err = blame.Violation(history.Match, "the edit was refused, yet the lease of %s went from %s to %q", args.Node.ID, old, now)
+	now, err := held.now()
+	if err == nil && now != held.subnet {
+		err = blame.Violation(history.Match, "the edit was refused, yet the lease of %s went from %s to %q", args.Node.ID, held.subnet, now)
 	}
 	return true, err
 }
 
 // spareSubnet picks a subnet as large as old, from the top of the pool, that the run has not seen in use.
-func spareSubnet(l *Lab, old string, rows []history.Row) (string, error) {
+func spareSubnet(l *Lab, old string, keys []string) (string, error) {
 	current, err := netip.ParsePrefix(old)
 	if err != nil {
 		return "", errors.New("the state commands list no subnet for the node")
@@ -152,7 +152,9 @@ func spareSubnet(l *Lab, old string, rows []history.Row) (string, error) {
 	}
 	l.Record.Read(func(h *history.History) {
 		for _, snapshot := range h.Snapshots {
-			rows = append(rows, snapshot.Rows...)
+			for _, row := range snapshot.Rows {
+				keys = append(keys, row.Key)
+			}
 		}
 	})
 	base := binary.BigEndian.Uint32(pool.Masked().Addr().AsSlice())
@@ -160,8 +162,8 @@ func spareSubnet(l *Lab, old string, rows []history.Row) (string, error) {
 	for n := 1<<(current.Bits()-pool.Bits()) - 2; n >= 0; n-- {
 		address := binary.BigEndian.AppendUint32(nil, base+uint32(n)<<(32-current.Bits()))
 		spare := netip.PrefixFrom(netip.AddrFrom4([4]byte(address)), current.Bits())
-		if !slices.ContainsFunc(rows, func(row history.Row) bool {
-			used, _ := netip.ParsePrefix(row.Key)
+		if !slices.ContainsFunc(keys, func(key string) bool {
+			used, _ := netip.ParsePrefix(key)
 			return used.Overlaps(spare)
 		}) {
 			return spare.String(), nil
@@ -180,15 +182,16 @@ func (s Unregister) about() About {
 }
 
 func (Unregister) on(l *Lab, h *topology.Host) error {
-	old, _, err := lease(l, h)
+	held, err := leaseOf(l, h)
 	if err != nil {
 		return err
 	}
+	old := held.subnet
 	l.Record.Acted()
 	if err := l.Driver.Operate(context.Background(), fixtures.RemoveNode, fixtures.Arguments{Node: h}); err != nil || old == "" {
 		return l.Queue.UnlessHindered(err)
 	}
-	if now, _, err := lease(l, h); err != nil {
+	if now, err := held.now(); err != nil {
 		return err
 	} else if now == old {
 		return fmt.Errorf("the removal did not land: %s still has %s", h.ID, old)
@@ -209,7 +212,8 @@ func (s RequireNewSubnet) about() About {
 
 func (RequireNewSubnet) on(l *Lab, h *topology.Host) error {
 	old := l.unregistered.take(h)
-	now, _, err := lease(l, h)
+	held, err := leaseOf(l, h)
+	now := held.subnet
 	switch {
 	case err != nil:
 		return err
@@ -234,17 +238,18 @@ func (s DeleteLease) about() About {
 }
 
 func (DeleteLease) on(l *Lab, h *topology.Host) error {
-	old, _, err := lease(l, h)
+	held, err := leaseOf(l, h)
 	if err != nil {
 		return err
 	}
+	old := held.subnet
 	if old == "" {
 		return fmt.Errorf("%s has no lease", h.ID)
 	}
 	if err := tamper(l, fixtures.DeleteLease, fixtures.Arguments{Node: h}); err != nil {
 		return err
 	}
-	now, _, err := lease(l, h)
+	now, err := held.now()
 	switch {
 	case err != nil:
 		return err
@@ -265,16 +270,38 @@ func agentRuns(h *topology.Host) bool {
 	return len(agents) > 0 && agents[0].Wanted() && !agents[0].Paused()
 }
 
-// lease reads the subnet that a node has, or "", and all the rows.
-func lease(l *Lab, h *topology.Host) (string, []history.Row, error) {
-	rows, err := evidence.Rows(context.Background(), l.Driver)
-	if err != nil {
-		return "", nil, blame.Harness(err)
-	}
-	return subnetIn(rows, h), rows, nil
+// lease is what the control plane held of a node when a step began.
+type lease struct {
+	// subnet is "" if it had none.
+	subnet string
+	// keys are those of all rows.
+	keys []string
+	// now reads the subnet again, without listing the whole state.
+	now func() (string, error)
 }
 
-func subnetIn(rows []history.Row, h *topology.Host) string {
+func leaseOf(l *Lab, h *topology.Host) (held lease, err error) {
+	rows, again, err := l.Driver.Follow(context.Background(), judge.SubnetRow)
+	if err != nil {
+		return held, blame.Harness(err)
+	}
+	for _, row := range rows {
+		held.subnet, held.keys = cmp.Or(held.subnet, subnetIn(h, history.Row(row))), append(held.keys, row.Key)
+	}
+	held.now = func() (subnet string, err error) {
+		rows, err := again()
+		if err != nil {
+			return "", blame.Harness(err)
+		}
+		for _, row := range rows {
+			subnet = cmp.Or(subnet, subnetIn(h, history.Row(row)))
+		}
+		return subnet, nil
+	}
+	return held, nil
+}
+
+func subnetIn(h *topology.Host, rows ...history.Row) string {
 	for _, row := range rows {
 		if row.Kind == judge.SubnetRow && row.Owner == h.Name() {
 			return row.Key
