@@ -90,6 +90,10 @@ func (rx *receiver) readLink(e *endpoint) {
 		if e.Dual && (protocol == unix.ETH_P_IPV6) != (e.family == six) {
 			continue
 		}
+		// Nearly every frame is a probe of the same tenant, which is not worth decoding.
+		if r := probeIn(rx.buffer[:n]); r != nil && rx.intruder(e, frame{probe: r, to: e.Address.Addr()}) == nil {
+			continue
+		}
 		f := parseFrame(from.Addr[:min(int(from.Halen), len(from.Addr))], layers.EthernetType(protocol), rx.buffer[:n])
 		if t := rx.intruder(e, f); t != nil {
 			rx.leaks.add(history.Sighting{At: rx.prober.now, Path: t.index, Receiver: e.index, Frame: f.protocol})
@@ -109,13 +113,18 @@ type frame struct {
 	probe *record
 }
 
-func parseFrame(source net.HardwareAddr, protocol layers.EthernetType, data []byte) frame {
-	f := frame{protocol: fmt.Sprintf("EtherType %#04x", uint16(protocol)), mac: source}
+// probeIn returns nil for a frame that carries no probe.
+func probeIn(data []byte) *record {
 	if at := bytes.Index(data, magic); at >= 0 {
 		if r, ok := parseRecord(data[at:]); ok {
-			f.probe = &r
+			return &r
 		}
 	}
+	return nil
+}
+
+func parseFrame(source net.HardwareAddr, protocol layers.EthernetType, data []byte) frame {
+	f := frame{protocol: fmt.Sprintf("EtherType %#04x", uint16(protocol)), mac: source, probe: probeIn(data)}
 	for _, layer := range gopacket.NewPacket(data, protocol, gopacket.NoCopy).Layers() {
 		switch layer := layer.(type) {
 		case *layers.ARP:
