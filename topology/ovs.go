@@ -3,6 +3,7 @@ package topology
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -169,16 +170,34 @@ func (o *OVS) Responsive() bool { return o.Database.responsive() && o.Switch.res
 
 // Bridges lists the implementation's bridges.
 func (o *OVS) Bridges(ctx context.Context) ([]Bridge, error) {
-	output, err := o.Run(ctx, ovs.ListBridges...)
+	bridges, err := o.listBridges(ctx)
 	if err != nil {
-		return nil, err
+		return nil, &ProgramError{Host: o.host.ID, Program: "ovsdb-server", Lab: true, Problem: "did not list the bridges: " + err.Error()}
 	}
-	bridges, err := ovs.ParseBridges(output)
 	for i := 0; err == nil && i < len(bridges); i++ {
+		var output []byte
 		output, err = o.Run(ctx, ovs.DumpFlows(bridges[i].Name)...)
 		bridges[i].Flows = ovs.ParseFlows(output)
 	}
 	return bridges, err
+}
+
+func (o *OVS) listBridges(ctx context.Context) ([]Bridge, error) {
+	conn, err := o.host.dialDatabase()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	return ovs.ListBridges(conn)
+}
+
+func (h *Host) dialDatabase() (conn net.Conn, err error) {
+	err = h.Enter(func() (err error) {
+		conn, err = net.Dial("unix", ovs.Socket)
+		return err
+	})
+	return conn, err
 }
 
 func (s *Service) responsive() bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 
@@ -35,11 +34,7 @@ func (k *portKeeper) follow() error {
 	if k.monitor != nil {
 		k.monitor.Close()
 	}
-	var conn net.Conn
-	err := k.host.Enter(func() (err error) {
-		conn, err = net.Dial("unix", ovs.Socket)
-		return err
-	})
+	conn, err := k.host.dialDatabase()
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,11 @@
 package ovs
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 )
@@ -26,12 +27,17 @@ type Port struct {
 	Options map[string]string
 }
 
-// ListBridges is the command whose output ParseBridges reads.
-var ListBridges = []string{
-	"ovs-vsctl", "--format=json",
-	"--", "--columns=name,ports", "list", "Bridge",
-	"--", "--columns=_uuid,interfaces,tag", "list", "Port",
-	"--", "--columns=_uuid,name,ofport,type,options", "list", "Interface",
+// listRequest reads the three tables in one transaction.
+const listRequest = `{"id":"list","method":"transact","params":["Open_vSwitch",` +
+	`{"op":"select","table":"Bridge","where":[],"columns":["name","ports"]},` +
+	`{"op":"select","table":"Port","where":[],"columns":["_uuid","interfaces","tag"]},` +
+	`{"op":"select","table":"Interface","where":[],"columns":["_uuid","name","ofport","type","options"]}]}`
+
+// listedRow has the listed columns of all tables.
+type listedRow struct {
+	ID                                      cell `json:"_uuid"`
+	Name, Type                              string
+	Ports, Interfaces, Tag, OFPort, Options cell
 }
 
 // cell is a value of OVSDB, flattened: an atom, the members of a set, or a map's keys and values in turn.
@@ -70,33 +76,52 @@ func (c cell) number(missing int) int {
 	return missing
 }
 
-// ParseBridges reads the output of ListBridges, and leaves out the lab's own bridge.
-func ParseBridges(output []byte) ([]Bridge, error) {
-	var bridgeRows, portRows, interfaceRows struct{ Data [][5]cell }
-	decoder := json.NewDecoder(bytes.NewReader(output))
-	if err := cmp.Or(decoder.Decode(&bridgeRows), decoder.Decode(&portRows), decoder.Decode(&interfaceRows)); err != nil {
-		return nil, fmt.Errorf("read the output of ovs-vsctl: %w", err)
-	}
-	byID := map[string]Port{}
-	for _, row := range interfaceRows.Data {
-		port := Port{Name: row[1].text(), Number: row[2].number(-1), Type: row[3].text(), Options: map[string]string{}}
-		for i := 0; i+1 < len(row[4]); i += 2 {
-			port.Options[row[4][i]] = row[4][i+1]
+// ListBridges asks ovsdb-server for the bridges, without their flows, and leaves out the lab's own.
+func ListBridges(server io.ReadWriter) ([]Bridge, error) {
+	var reply struct {
+		Result []struct {
+			Rows  []listedRow
+			Error string
 		}
-		byID[row[0].text()] = port
+		Error json.RawMessage
+	}
+	if _, err := io.WriteString(server, listRequest); err != nil {
+		return nil, err
+	}
+	if err := json.NewDecoder(server).Decode(&reply); err != nil {
+		return nil, err
+	}
+	for _, result := range reply.Result {
+		if result.Error != "" {
+			return nil, errors.New(result.Error)
+		}
+	}
+	if len(reply.Result) != 3 {
+		return nil, fmt.Errorf("the answer has no tables, and the error %s", reply.Error)
+	}
+	return joinBridges(reply.Result[0].Rows, reply.Result[1].Rows, reply.Result[2].Rows), nil
+}
+
+func joinBridges(bridgeRows, portRows, interfaceRows []listedRow) (bridges []Bridge) {
+	byID := map[string]Port{}
+	for _, row := range interfaceRows {
+		port := Port{Name: row.Name, Number: row.OFPort.number(-1), Type: row.Type, Options: map[string]string{}}
+		for i := 0; i+1 < len(row.Options); i += 2 {
+			port.Options[row.Options[i]] = row.Options[i+1]
+		}
+		byID[row.ID.text()] = port
 	}
 	members := map[string][]Port{}
-	for _, row := range portRows.Data {
-		for _, id := range row[1] {
+	for _, row := range portRows {
+		for _, id := range row.Interfaces {
 			port := byID[id]
-			port.Tag = row[2].number(0)
-			members[row[0].text()] = append(members[row[0].text()], port)
+			port.Tag = row.Tag.number(0)
+			members[row.ID.text()] = append(members[row.ID.text()], port)
 		}
 	}
-	var bridges []Bridge
-	for _, row := range bridgeRows.Data {
-		bridge := Bridge{Name: row[0].text()}
-		for _, id := range row[1] {
+	for _, row := range bridgeRows {
+		bridge := Bridge{Name: row.Name}
+		for _, id := range row.Ports {
 			bridge.Ports = append(bridge.Ports, members[id]...)
 		}
 		slices.SortFunc(bridge.Ports, func(a, b Port) int { return cmp.Compare(a.Name, b.Name) })
@@ -105,7 +130,7 @@ func ParseBridges(output []byte) ([]Bridge, error) {
 		}
 	}
 	slices.SortFunc(bridges, func(a, b Bridge) int { return cmp.Compare(a.Name, b.Name) })
-	return bridges, nil
+	return bridges
 }
 
 // OpenFlow is the start of an ovs-ofctl command that works whichever versions a bridge allows.
