@@ -7,8 +7,8 @@ import (
 	"net"
 	"net/netip"
 	"sync/atomic"
+	"unsafe"
 
-	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
@@ -122,12 +122,22 @@ func (s *stack) tuneLink(link netlink.Link) error {
 
 // sumInSoftware is for the userspace datapath, which forwards a packet whose checksum was left to the hardware as it is.
 func sumInSoftware(name string) error {
-	tool, err := ethtool.NewEthtool()
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer tool.Close()
-	return tool.Change(name, map[string]bool{"tx-checksum-ip-generic": false})
+	defer unix.Close(fd)
+	// This is "ethtool -K NAME tx off". The library would first fetch the name of every feature, into a megabyte.
+	request := struct {
+		name  [unix.IFNAMSIZ]byte
+		value *[2]uint32
+		_     [16]byte // the rest of struct ifreq
+	}{value: &[2]uint32{unix.ETHTOOL_STXCSUM, 0}}
+	copy(request.name[:], name)
+	if _, _, failed := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request))); failed != 0 {
+		return failed
+	}
+	return nil
 }
 
 // resetTaps takes back the offloads of the taps in the caller's namespace. Open vSwitch 3.5 leaves them
