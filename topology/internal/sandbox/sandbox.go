@@ -125,6 +125,7 @@ func Init() (io.ReadWriter, error) {
 	}
 	// A thread that forks keeps its P until the child has executed. Spare ones let the probes go on.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 3)
+	go growDescriptors()
 	unix.Umask(0o022)
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("make the sandbox's mounts private: %w", err)
@@ -138,4 +139,13 @@ func Init() (io.ReadWriter, error) {
 	}
 	go reap()
 	return os.NewFile(3, "caller"), nil
+}
+
+// growDescriptors has the kernel make room for a small lab's descriptors at one go. Each time that the table
+// doubles, every thread that opens something waits for an RCU grace period, the prober's too.
+func growDescriptors() {
+	const usual = 1023
+	if fd, err := unix.FcntlInt(3, unix.F_DUPFD_CLOEXEC, usual); err == nil {
+		_ = unix.Close(fd)
+	}
 }
