@@ -89,7 +89,7 @@ func (p *Pool) each(ctx context.Context, jobs []Job, finished func(int, Outcome)
 		finished(i, *o)
 	}
 	var labs sync.WaitGroup
-	for i := range jobs {
+	for _, i := range p.order(jobs) {
 		job := &jobs[i]
 		// Only the end of ctx refuses room, and that settles a job too.
 		if _, settled := job.settled(ctx); settled || p.room.Acquire(ctx, p.weight(job)) != nil {
