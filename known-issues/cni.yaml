@@ -23,6 +23,6 @@ issues:
   - impl: cni
     skip: true
     lacks: "*"
-    except: [state, node-removal, chosen-ip, netem, path:local, path:cross]
+    except: [state, node-removal, chosen-ip, lab-namespaces, netem, path:local, path:cross]
     reason: There are only the plugins, with no agent and no control plane.
   - {impl: "cni,ipam=other", skip: true, lacks: state, reason: Only host-local's reservations are read.}

@@ -41,5 +41,5 @@ issues:
   - impl: frr-evpn
     skip: true
     lacks: "*"
-    except: [role:agent, role:rib, role:controller, tenants, node-removal, chosen-ip, mobile-ip, chosen-mac, feature:broadcast, netem, path:local, path:cross]
+    except: [role:agent, role:rib, role:controller, tenants, node-removal, chosen-ip, mobile-ip, chosen-mac, lab-namespaces, feature:broadcast, netem, path:local, path:cross]
     reason: It has no Open vSwitch, no store or leases, one reflector, and no offers.

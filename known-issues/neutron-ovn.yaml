@@ -38,7 +38,7 @@ issues:
     skip: true
     lacks: "*"
     except: [
-      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, standby, group:control, role:agent, role:controller, role:store,
+      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, lab-namespaces, mobile-ip, netem, standby, group:control, role:agent, role:controller, role:store,
       path:local, path:cross, feature:broadcast, operation:register-node, operation:compact-store,
       offer:way-out, offer:public-addresses, offer:policy, offer:anti-spoofing, offer:ipv6, offer:dhcp, offer:dns, offer:migration,
     ]

@@ -161,7 +161,7 @@ issues:
     skip: true
     lacks: "*"
     except: [
-      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, group:control, role:agent, role:controller, role:store, role:bus,
+      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, lab-namespaces, mobile-ip, netem, group:control, role:agent, role:controller, role:store, role:bus,
       config:agent, path:local, path:cross, feature:broadcast, feature:l2population,
     ]
     reason: It is no part of this deployment of Neutron.

@@ -53,7 +53,7 @@ issues:
     skip: true
     lacks: "*"
     except: [
-      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, mobile-ip, netem, group:control, role:agent, role:controller, role:store,
+      ovs, state, tenants, node-removal, chosen-ip, chosen-mac, lab-namespaces, mobile-ip, netem, group:control, role:agent, role:controller, role:store,
       path:local, path:cross, feature:broadcast, operation:register-node, operation:compact-store, offer:services, offer:policy, offer:anti-spoofing,
       offer:migration,
     ]

@@ -191,8 +191,8 @@ var control = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RecreateWorkload{On: node, To: lab.Peer(), KeepIP: true})).To(Succeed())
-		Expect(lab.Do(ctx, Wait{For: 500 * time.Millisecond}, Heal{})).To(Succeed())
+		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RecreateWorkload{On: node, To: lab.Peer(), KeepIP: true, Late: aMoment})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: 200 * time.Millisecond}, Heal{})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

@@ -8,6 +8,9 @@ import (
 	. "github.com/reconverge/reconverge/runner"
 )
 
+// unwritten is the point at which a file that has been created or truncated is still empty.
+const unwritten = "before: file: write *"
+
 var crash = []Scenario{{
 	ID:        "crash/between-lbr0-and-tun0",
 	Guarantee: "An agent that dies halfway through moving to a new lease finishes the move when it comes back.",
@@ -34,6 +37,24 @@ var crash = []Scenario{{
 		removing.During = "remove-workload"
 
 		Expect(lab.Do(ctx, adding, removing)).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "crash/amid-saving",
+	Guarantee: "A node's program that dies just before it writes a file's contents starts again on what that left.",
+	Report:    "https://github.com/hashicorp/consul/issues/1221",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, CrashAt{On: lab.Target(), During: "add-workload", Point: unwritten, IfMade: true})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "crash/store-amid-saving",
+	Guarantee: "A control plane that dies just before it writes a change to its disk loses nothing that it had.",
+	Report:    "https://github.com/takehaya/Vinbero/pull/100",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, CrashAt{On: Control, Service: "store|controller", During: "add-workload", Point: unwritten, IfMade: true})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

@@ -66,7 +66,11 @@ var lasting = []Scenario{{
 	Labels:    []string{slow},
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
-		Expect(lab.Do(ctx, Stop{Service: updates, For: longOutage}, AddWorkload{On: lab.Peer()})).To(Succeed())
+		node := lab.Target()
+
+		// What a node has accepted meanwhile must wait for as long as it takes.
+		Expect(lab.Do(ctx, Stop{Service: updates}, Together{Steps: []Step{AddWorkload{On: node}, RemoveWorkload{On: node}}})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: longOutage}, Heal{}, AddWorkload{On: lab.Peer()})).To(Succeed())
 		expectRecovery(ctx, lab)
 	},
 }, {

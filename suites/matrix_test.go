@@ -16,7 +16,6 @@ import (
 	"github.com/reconverge/reconverge/suites"
 )
 
-// references are the implementations that the project wrote itself.
 // breaks holds the invariant by which each defect is caught.
 var breaks = map[string]history.Invariant{
 	"addresses-forgotten":   history.Unique,
@@ -31,6 +30,7 @@ var breaks = map[string]history.Invariant{
 	"connections-kept":      history.NoLeak,
 	"conntrack-kept":        history.Converge,
 	"del-needs-sandbox":     history.Converge,
+	"del-skipped":           history.Match,
 	"delete-after-add":      history.Converge,
 	"deleted-by-address":    history.Converge,
 	"departure-unchecked":   history.Survive,
@@ -65,6 +65,7 @@ var breaks = map[string]history.Invariant{
 	"member-trusted":        history.Converge,
 	"monitor-not-renewed":   history.Converge,
 	"mtu-kept":              history.Match,
+	"no-back-off":           history.Survive,
 	"no-heartbeat":          history.Converge,
 	"normal-until-synced":   history.NoLoop,
 	"old-name-kept":         history.Unique,

@@ -2,12 +2,16 @@ package suites
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/reconverge/reconverge/fixtures"
 	. "github.com/reconverge/reconverge/runner"
 )
+
+// aMoment is long enough for news to reach every node of a quick network.
+const aMoment = 300 * time.Millisecond
 
 var workload = []Scenario{{
 	ID:        "workload/remove-twice",
@@ -138,5 +142,31 @@ var workload = []Scenario{{
 		Expect(lab.Do(ctx, RemoveAgain{}, RecreateWorkload{On: node}, RemoveAgain{}, AddWorkload{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
+	},
+}, {
+	ID:        "workload/ends-before-removal",
+	Guarantee: "The removal of a workload that has ended already, and whose link has gone, leaves nothing behind.",
+	Report:    "https://github.com/aws/amazon-vpc-cni-k8s/issues/1939",
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, RemoveWorkload{On: lab.Target(), Late: aMoment})).To(Succeed())
+		Expect(lab).To(BeHitless(ctx))
+		expectAgreement(ctx, lab)
+
+		Expect(lab.Do(ctx, AddWorkload{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+	},
+}, {
+	ID:        "workload/overtaken",
+	Guarantee: "A workload that gets another's name or address before that one's node has removed it is refused, or works afterwards.",
+	Report:    "https://github.com/cilium/cilium/issues/10065",
+	Optional:  []fixtures.Need{"chosen-ip", "mobile-ip"},
+	Setup:     []Step{AddWorkload{Name: "mover"}},
+	Run: func(ctx context.Context, lab *Lab) {
+		for _, next := range []RecreateWorkload{{}, {KeepIP: true}, {KeepIP: true, To: lab.Peer()}} {
+			next.Name, next.Late = "mover", aMoment
+			Expect(lab.Do(ctx, next)).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			expectAgreement(ctx, lab)
+		}
 	},
 }}

@@ -136,6 +136,18 @@ func (w *Workload) Sync() error {
 	return err
 }
 
+// Silence sets the workload's link down, as a guest's is once it has shut down.
+func (w *Workload) Silence() error {
+	w.stopDHCP()
+	link, err := w.netlink.LinkByName(WorkloadLink)
+	if errors.As(err, &netlink.LinkNotFoundError{}) {
+		return nil // a fault has taken it
+	} else if err != nil {
+		return err
+	}
+	return w.netlink.LinkSetDown(link)
+}
+
 // Remove destroys the workload, unless it is gone already.
 func (w *Workload) Remove() error {
 	if !w.Network().IsOpen() {

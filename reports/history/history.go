@@ -159,7 +159,7 @@ type ServiceEvent struct {
 	Uncaught string `json:"uncaught,omitempty"`
 }
 
-// Spin is a time at the end of a run, with nothing left to do, in which a service always wanted a processor.
+// Spin is a time with nothing left to do, at the end of a run or of a long wait, in which a service always wanted a processor.
 type Spin struct {
 	Host    string        `json:"host"`
 	Service string        `json:"service"`

@@ -59,6 +59,8 @@ func (d *fakeDriver) Destroy(w *fixtures.Workload) error {
 	return nil
 }
 
+func (d *fakeDriver) Silence(w *fixtures.Workload) error { return d.Destroy(w) }
+
 func (d *fakeDriver) Revive(_ context.Context, dead *fixtures.Workload) (*fixtures.Workload, error) {
 	if err := d.ask("revive", dead); err != nil {
 		return nil, err

@@ -26,6 +26,7 @@ type Driver interface {
 	Lost(context.Context, *fixtures.Workload) (bool, error)
 	Revive(context.Context, *fixtures.Workload) (*fixtures.Workload, error)
 	Abandon(context.Context, *fixtures.Workload) error
+	Silence(*fixtures.Workload) error
 }
 
 // Probes is what the runtime needs of the lab's traffic.
@@ -150,6 +151,7 @@ func (r *Runtime) Adding(o Order, added func(*fixtures.Workload)) (Task, error) 
 			return err
 		}
 		if o.Address.IsValid() && w.Address.Addr() != o.Address {
+			botched = w
 			return Final(fmt.Errorf("%s asked for %s and got %s, so the address was not reused", name, o.Address, w.Address.Addr()))
 		}
 		defer r.register.release(w)

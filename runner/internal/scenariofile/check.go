@@ -42,7 +42,7 @@ func checkNames(root yamlfile.Node, p plan.Plan) error {
 
 // The kinds of need, by what follows their colon.
 var (
-	bareNeeds   = []string{"ovs", "state", "certificates", "pool", "tenants", "node-removal", "chosen-ip", "chosen-mac", "mobile-ip", "shared-subnet", "netem", "standby", "ovs@gateways", "leader", "spare", "majority"}
+	bareNeeds   = []string{"ovs", "state", "certificates", "pool", "tenants", "node-removal", "chosen-ip", "chosen-mac", "lab-namespaces", "mobile-ip", "shared-subnet", "netem", "standby", "ovs@gateways", "leader", "spare", "majority"}
 	namedNeeds  = []string{"role", "config", "operation", "feature", "link", "group", "option", "outlives"}
 	listedNeeds = append([]string{
 		"path:local", "path:cross", "path:host", "datapath:kernel", "datapath:userspace", "owns:underlay", "owns:management", "owns:external",

@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/model"
@@ -12,7 +13,7 @@ import (
 
 func init() {
 	define("Services",
-		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` or `remove-workload`. A point that does not come is an error, or with `if-made` a skip"),
+		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` (on the target, if its host is no node) or `remove-workload`. A point that does not come is an error, or with `if-made` a skip"),
 		allHosts[ListChanges]("list-changes", "the same without the crash; the history keeps the names of the changes"),
 	)
 }
@@ -21,7 +22,7 @@ func init() {
 type Occasion string
 
 // The occasions. On the last two, the programs that attach and detach the workload on its node are
-// watched along with the service.
+// watched along with the service. If its host is no node, the workload is added on the target.
 const (
 	Starting         Occasion = "start"
 	AddingNode       Occasion = "add-node"
@@ -37,6 +38,9 @@ func (o Occasion) about(on selector.Hosts, service selector.Role, then string, n
 		about.Aimed, about.Bound, about.Reach = false, "node", model.Nothing
 	case AddingWorkload:
 		about = fault(on, "workload", "add a workload on {on}")
+		if on != "" && !slices.ContainsFunc(selector.Terms(on), func(t selector.Term) bool { return t.Group == fixtures.NodeGroup }) {
+			about = onService(on, service, "add a workload, watch %s on {on}")
+		}
 	case RemovingWorkload:
 		about = fault(on, "workload", "remove a workload on {on}")
 	default:
@@ -89,10 +93,12 @@ func (s CrashAt) follow(l *Lab, hosts []*topology.Host) error {
 		return set().addingNode()
 	}
 	return each(hosts, func(h *topology.Host) error {
-		switch s.During {
-		case AddingWorkload:
+		switch {
+		case s.During == AddingWorkload && isNode(h):
 			return set().addingWorkload(h)
-		case RemovingWorkload:
+		case s.During == AddingWorkload:
+			return set().servingAddition(h)
+		case s.During == RemovingWorkload:
 			return set().removingWorkload(h)
 		}
 		return set().starting(h)

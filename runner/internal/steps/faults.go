@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/model"
@@ -29,7 +28,7 @@ func (l *Lab) inject(f *model.Fault, begin, undo func() error) error {
 		return nil
 	}
 	if err == nil && f.Lasts > 0 {
-		time.Sleep(f.Lasts)
+		l.Watch.Wait(f.Lasts)
 		err = undo()
 	}
 	if l.release(func(other *model.Fault) bool { return other == f }); err != nil {

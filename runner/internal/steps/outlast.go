@@ -56,7 +56,7 @@ func (s Outlast) run(l *Lab, _ []*topology.Host) error {
 	if s.Idle {
 		l.Traffic.Idle(lasts)
 	} else {
-		time.Sleep(lasts)
+		l.Watch.Wait(lasts)
 	}
 	l.Record.Acted()
 	return nil

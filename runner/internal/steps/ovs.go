@@ -48,7 +48,7 @@ func (s RestartOVS) on(l *Lab, h *topology.Host) error {
 	if s.RestoreFlows {
 		return s.restoringFlows(l, h)
 	}
-	return cycleOVS(l, h, faultOf(s, h), func(*topology.OVS) error { time.Sleep(s.For); return nil })
+	return cycleOVS(l, h, faultOf(s, h), func(*topology.OVS) error { l.Watch.Wait(s.For); return nil })
 }
 
 func (s RestartOVS) restoringFlows(l *Lab, h *topology.Host) error {

@@ -71,7 +71,7 @@ func (s Reboot) on(l *Lab, h *topology.Host) error {
 		if err := switchOff(l, h); err != nil {
 			return err
 		}
-		time.Sleep(s.For)
+		l.Watch.Wait(s.For)
 		return s.secondHalf().boot(l, h)
 	}, nil)
 }

@@ -32,8 +32,8 @@ type Wait struct {
 
 func (s Wait) about() About { return About{Text: "wait " + s.For.String()} }
 
-func (s Wait) run(*Lab, []*topology.Host) error {
-	time.Sleep(s.For)
+func (s Wait) run(l *Lab, _ []*topology.Host) error {
+	l.Watch.Wait(s.For)
 	return nil
 }
 

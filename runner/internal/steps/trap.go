@@ -223,6 +223,45 @@ func (t *trap) addingWorkload(h *topology.Host) error {
 	return err
 }
 
+// servingAddition sets the trap on a host that is no node, and adds a workload on the target. That is tried
+// until the restarted services serve it or crash, and after a crash for as long as they may take to come back.
+func (t *trap) servingAddition(h *topology.Host) error {
+	l := t.lab
+	nodes, err := l.Resolve(selector.Target)
+	if err != nil {
+		return err
+	}
+	task, err := l.Runtime.Adding(operator.Order{Host: nodes[0], Tenant: 1}, func(*fixtures.Workload) {})
+	if err != nil {
+		return err
+	}
+	untilSprung := func() error {
+		for limit := time.After(l.Impl.Bound("control")); ; {
+			err := task.Try(context.Background())
+			if err == nil {
+				return nil
+			}
+			select {
+			case <-t.crashed:
+				return err
+			case <-limit:
+				return err
+			case <-time.After(t.lull()):
+			}
+		}
+	}
+	restart, cutShort := Restart{On: selector.Hosts(h.ID), Service: t.role}, false
+	l.disturb(restart.about().Disturbance([]string{h.ID}))
+	err = l.inject(faultOf(restart, h), func() (err error) {
+		cutShort, err = t.operating(h, untilSprung)
+		return err
+	}, nil)
+	if cutShort && err == nil {
+		err = l.Queue.Attempt(task)
+	}
+	return err
+}
+
 func (t *trap) removingWorkload(h *topology.Host) error {
 	mine := t.lab.Runtime.On(h)
 	if len(mine) == 0 {

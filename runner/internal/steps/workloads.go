@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/blame"
@@ -18,9 +19,9 @@ import (
 func init() {
 	define("Workloads",
 		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once, or with `each-tenant` so many for each of the lab's tenants. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
-		allHosts[RemoveWorkload]("remove-workload", "removes that one, the `count` oldest, or `all`. The removal is delivered `times` times"),
+		allHosts[RemoveWorkload]("remove-workload", "removes that one, the `count` oldest, or `all`. The removal is delivered `times` times. With `late` the workload ends that long before it, link and all"),
 		allHosts[RemoveAgain]("remove-again", "delivers the removal of that one, or of the last that was removed, once more"),
-		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`"),
+		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`. With `late` the new one is added first, and the old one's node gets the removal that much later; a network may refuse the new one until then"),
 		eachHost[Churn]("churn", "in each of 3 `rounds`, adds 2 (`count`) while it removes those of the round before"),
 		allHosts[RecreateLost]("recreate-lost", "recreates those that the implementation reports as lost, or all if it cannot tell"),
 	)
@@ -136,6 +137,8 @@ type RemoveWorkload struct {
 	All bool `yaml:"all,omitempty"`
 	// Times is how often the removal is delivered: once by default, up to 100.
 	Times int `yaml:"times,omitempty"`
+	// Late has the workload end, with its link, that long before the removal is delivered.
+	Late time.Duration `yaml:"late,omitempty"`
 }
 
 func (s RemoveWorkload) about() About {
@@ -145,6 +148,9 @@ func (s RemoveWorkload) about() About {
 	}
 	if s.Times > 1 {
 		text += fmt.Sprintf(", %d times", s.Times)
+	}
+	if s.Late > 0 {
+		return change(s.On, "workload", text+", "+s.Late.String()+" after its end", "lab-namespaces")
 	}
 	return change(s.On, "workload", text)
 }
@@ -167,7 +173,14 @@ func (s RemoveWorkload) run(l *Lab, hosts []*topology.Host) error {
 		return err
 	}
 	l.Record.Acted()
-	return blame.AtOnce(len(picked), func(i int) error { return l.Runtime.Remove(picked[i], s.Times, nil) })
+	return blame.AtOnce(len(picked), func(i int) error {
+		if s.Late > 0 {
+			if err := l.Runtime.End(picked[i], s.Late); err != nil {
+				return err
+			}
+		}
+		return l.Runtime.Remove(picked[i], s.Times, nil)
+	})
 }
 
 // pick claims the named workload or, without a name, the oldest ones of each host: so many of those that it has.
@@ -199,6 +212,9 @@ type RecreateWorkload struct {
 	To selector.Hosts `yaml:"to,omitempty"`
 	// KeepIP asks for the old address. If the workload gets another, that is an error.
 	KeepIP bool `yaml:"keep-ip,omitempty"`
+	// Late has the old one stop and the new one added first. The old one's node gets the removal that much
+	// later, or at once if the new one is refused, which is then added again.
+	Late time.Duration `yaml:"late,omitempty"`
 }
 
 func (s RecreateWorkload) about() About {
@@ -206,10 +222,14 @@ func (s RecreateWorkload) about() About {
 	if s.To != "" {
 		text, need = text+" on "+string(s.To), "mobile-ip"
 	}
+	var needs []fixtures.Need
 	if s.KeepIP {
-		return change(s.On, "workload", text+" with its address", need)
+		text, needs = text+" with its address", append(needs, need)
 	}
-	return change(s.On, "workload", text)
+	if s.Late > 0 {
+		text += ", before the old one's removal"
+	}
+	return change(s.On, "workload", text, needs...)
 }
 
 func (s RecreateWorkload) run(l *Lab, hosts []*topology.Host) error {
@@ -229,6 +249,9 @@ func (s RecreateWorkload) run(l *Lab, hosts []*topology.Host) error {
 		next := operator.Order{Host: append(slices.Clip(to), old.Host)[0], Name: old.Name, Tenant: old.Tenant, Predecessor: old}
 		if s.KeepIP {
 			next.Address = old.Address.Addr()
+		}
+		if s.Late > 0 {
+			return l.Runtime.Overtake(next, s.Late)
 		}
 		return l.Runtime.Remove(old, 1, func() error {
 			_, err := l.Runtime.Add(next)
@@ -313,6 +336,8 @@ func workloadMoves(*fixtures.Implementation) []*Move {
 			Steps: one(func(on selector.Hosts) RemoveWorkload { return RemoveWorkload{On: on, Times: 2} })},
 		{Name: "recreate-workload", Needs: unhindered, Traits: Basic | ReusesAddress, Change: Sketch.RecreateWorkload,
 			Steps: one(func(on selector.Hosts) RecreateWorkload { return RecreateWorkload{On: on, KeepIP: true} })},
+		{Name: "overtake-workload", Needs: unhindered, Traits: ReusesAddress, Change: Sketch.RecreateWorkload,
+			Steps: func(at Scene) []Step { return []Step{RecreateWorkload{On: at.On, KeepIP: true, Late: at.Settle}} }},
 		{Name: "swap-workloads", Needs: unhindered, Traits: Basic,
 			Change: func(s Sketch) bool { return s.RemoveWorkload() && s.AddWorkload() },
 			Steps: one(func(on selector.Hosts) Together {
