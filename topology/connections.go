@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -41,7 +40,7 @@ func (l *Lab) Connections() (all []Connection, err error) {
 	for _, h := range hosts {
 		var sockets []tcpSocket
 		if err := h.Enter(func() (err error) {
-			local, unread := h.unixConnections()
+			local, unread := unixConnections(h)
 			all = append(all, local...)
 			sockets, err = establishedSockets()
 			return errors.Join(unread, err)
@@ -134,23 +133,4 @@ func tcpSockets() ([]*netlink.Socket, error) {
 func tcpEnd(ip net.IP, port uint16) netip.AddrPort {
 	address, _ := netip.AddrFromSlice(ip)
 	return netip.AddrPortFrom(address.Unmap(), port)
-}
-
-// unixConnections runs inside the host. A socket that was accepted has its listener's name, and its client none.
-func (h *Host) unixConnections() (list []Connection, err error) {
-	sockets, err := Dump(netlink.UnixSocketDiagInfo)
-	names := map[uint32]string{}
-	for _, s := range sockets {
-		if s.Name != nil && s.DiagMsg.Type != unix.SOCK_DGRAM {
-			// The library reads four bytes past the name.
-			name := *s.Name
-			names[s.DiagMsg.INode] = strings.ReplaceAll(strings.TrimRight(name[:len(name)-4], "\x00"), "\x00", "@")
-		}
-	}
-	for _, s := range sockets {
-		if s.Name == nil && s.Peer != nil && names[*s.Peer] != "" {
-			list = append(list, Connection{Host: h, ID: s.DiagMsg.INode, Peer: *s.Peer, To: names[*s.Peer], Works: true})
-		}
-	}
-	return list, err
 }
