@@ -96,7 +96,7 @@ var agent = []Scenario{{
 	},
 }, {
 	ID:        "agent/new-tenant-after-restart",
-	Guarantee: "A restarted agent gives a tenant that is new to its node nothing that an old one has.",
+	Guarantee: "A tenant that is new to a restarted agent, or that returns after its last workload has gone, gets nothing that another has.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1526974",
 	Lab:       Size{Tenants: 2},
 	Run: func(ctx context.Context, lab *Lab) {
@@ -105,7 +105,15 @@ var agent = []Scenario{{
 		Expect(lab.Do(ctx, Restart{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 
-		Expect(lab.Do(ctx, AddWorkload{On: node, Tenant: 3}, AddWorkload{On: lab.Peer(), Tenant: 3})).To(Succeed())
+		arrive := []Step{AddWorkload{On: node, Name: "near", Tenant: 3}, AddWorkload{On: lab.Peer(), Name: "far", Tenant: 3}}
+		Expect(lab.Do(ctx, arrive...)).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+		Expect(lab).To(StayIsolated(ctx))
+
+		Expect(lab.Do(ctx, RemoveWorkload{On: node, Name: "near"}, RemoveWorkload{On: lab.Peer(), Name: "far"})).To(Succeed())
+		Expect(lab).To(MatchControlPlane(ctx))
+
+		Expect(lab.Do(ctx, arrive...)).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		Expect(lab).To(StayIsolated(ctx))
 	},
