@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -89,6 +90,10 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 	l, logs := &e.lab, &evidence.Logs{}
 	if e.prober, err = probe.New(e.now, traffic.Allowed(e.Impl)); err != nil {
 		return err
+	}
+	if e.Settings.Sparse {
+		e.prober.Thin()
+		l.Record.Add(history.Event{Note: fmt.Sprintf("it is part of a search, so no path was probed more often than every %s", probe.SparsePeriod)})
 	}
 	driver, err := e.Impl.Drive(topology.Config{
 		Datapath: datapath,

@@ -28,6 +28,8 @@ type engine struct {
 	judge    *judge.Judge
 	// coming holds the steps of the plan that have yet to be asked for.
 	coming []steps.Step
+	// paused is set between two plans.
+	paused bool
 }
 
 // Serve answers a caller until it hangs up.
@@ -46,6 +48,11 @@ func Serve(caller io.ReadWriter) error {
 			e.build()
 		case request.Step != nil:
 			e.perform(request.Step.Step, request.Turn)
+		case request.Pause:
+			e.pause()
+		case request.Resume != nil:
+			e.coming, e.paused = request.Resume.Steps, false
+			e.lab.Watch.SetCeiling(request.Resume.Ceiling)
 		case request.Finish != nil:
 			e.finish(*request.Finish)
 		case request.Shell != nil:
@@ -84,12 +91,30 @@ func (e *engine) perform(step steps.Step, turn *history.Turn) {
 	e.lab.Perform(step)
 }
 
-// finish ends the history, and then keeps what the diagnosis of a failure needs.
-func (e *engine) finish(request Finish) {
-	if request.Aborted == "" && e.passing() {
+// settle judges what a plan still owes, and sees the services come to rest.
+func (e *engine) settle() {
+	if !e.paused && e.passing() {
 		if e.lab.Settle(e.passing); e.passing() {
 			e.lab.Watch.Rest()
 		}
+	}
+}
+
+func (e *engine) pause() {
+	e.settle()
+	e.paused = true
+	var end history.End
+	if err := e.lab.Record.Flush(); err != nil {
+		end.Aborted = err.Error()
+	}
+	end.At = e.now()
+	e.out.send(Reply{Paused: &end})
+}
+
+// finish ends the history, and then keeps what the diagnosis of a failure needs.
+func (e *engine) finish(request Finish) {
+	if request.Aborted == "" {
+		e.settle()
 	}
 	if err := e.lab.Record.Flush(); err != nil {
 		request.Aborted = cmp.Or(request.Aborted, err.Error())

@@ -33,6 +33,8 @@ type Settings struct {
 	Ceiling time.Duration
 	// AllPaths probes every pair of endpoints, however large the lab.
 	AllPaths bool
+	// Sparse probes the closely watched paths less often. It is for a search, which confirms what it finds without it.
+	Sparse bool
 	// AllEvidence keeps for every run what is otherwise kept for those that do not pass.
 	AllEvidence bool
 	// Datapath is userspace if it is not set, and Runtime namespace.
@@ -61,6 +63,9 @@ type Request struct {
 	Step   *steps.Envelope `json:",omitempty"`
 	Finish *Finish         `json:",omitempty"`
 	Shell  *Shell          `json:",omitempty"`
+	// Pause ends a plan as Finish would, but not the history.
+	Pause  bool    `json:",omitempty"`
+	Resume *Resume `json:",omitempty"`
 	// Turn is the host's turn that Step begins.
 	Turn *history.Turn `json:",omitempty"`
 }
@@ -71,6 +76,13 @@ type Shell struct {
 	Home string
 	// Command, if set, runs in place of the shell.
 	Command []string
+}
+
+// Resume begins another plan after a pause.
+type Resume struct {
+	Steps steps.Steps
+	// Ceiling takes the place of the one in Settings.
+	Ceiling time.Duration
 }
 
 // Finish ends the history.
@@ -86,6 +98,8 @@ type Reply struct {
 	File  *File            `json:",omitempty"`
 	// Turns are what the caller is to ask for in place of the rolling that it has asked for.
 	Turns []steps.Turn `json:",omitempty"`
+	// Paused answers Pause with the end that the history would have had.
+	Paused *history.End `json:",omitempty"`
 	// Refusal says why there is no shell.
 	Refusal string `json:",omitempty"`
 	Done    bool   `json:",omitempty"`

@@ -50,7 +50,7 @@ func (j *Judge) incomplete() string {
 // closest is the pass that came closest to its bound, with the longest outage of any.
 func (j *Judge) closest() (worst Finding) {
 	for _, f := range j.findings {
-		if f.Check.Baseline || f.Invariant != history.Converge && f.Invariant != history.Hitless {
+		if f.Check.Baseline || f.Step < j.from || f.Invariant != history.Converge && f.Invariant != history.Hitless {
 			continue
 		}
 		outage, rotation := max(f.OutageMS, worst.OutageMS), max(f.RotationMS, worst.RotationMS)

@@ -3,6 +3,7 @@ package judge
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ type Judge struct {
 	// steps and checks count those that it has taken.
 	steps, checks int
 	baselined     bool
+	// from is the first step whose times a pass reports.
+	from int
 	// cause describes the latest step that acted.
 	cause string
 	gaps  gapJudge
@@ -30,6 +33,15 @@ type Judge struct {
 
 // New returns a judge that has read nothing.
 func New(h *history.History) *Judge { return &Judge{h: h, gaps: gapJudge{h: h}} }
+
+// Aside returns a judge that goes on in a copy of the history, and leaves this one as it is. The times of
+// its pass are those of the steps from an index on.
+func (j *Judge) Aside(h *history.History, from int) *Judge {
+	aside := *j
+	aside.h, aside.gaps.h, aside.from = h, h, from
+	aside.findings, aside.gaps.judged = slices.Clone(j.findings), maps.Clone(j.gaps.judged)
+	return &aside
+}
 
 // Whole judges a history that has ended.
 func Whole(h *history.History) Finding { return New(h).Conclude() }

@@ -60,6 +60,8 @@ type Job struct {
 	Again string
 	// Scratch marks a job whose outcome only its caller gets. It is not stored, printed or counted.
 	Scratch bool
+	// Tentative makes a job scratch if it gets no verdict in a warm lab. Its caller then gives it a fresh one.
+	Tentative bool
 	// unfit says why the implementation cannot take the scenario's options.
 	unfit string
 }
@@ -180,33 +182,47 @@ func (j *Job) run(ctx context.Context, observer session.Observer, issues *known.
 		run.Verdict, run.Reason = reports.Error, err.Error()
 		return run, nil, nil
 	}
-	setup := engine.Setup{
+	began := time.Now()
+	lab := session.Start(ctx, j.setup(), observer)
+	j.adopt(lab, &run, issues)
+	h := j.finish(ctx, lab, &run, j.play(ctx, lab), observer)
+	if !keep || !lab.Alive() || run.Verdict == reports.Pass || run.Verdict == reports.Skip {
+		lab.Destroy()
+		lab = nil
+	}
+	run.DurationMS = float64(time.Since(began).Milliseconds())
+	return run, h, lab
+}
+
+func (j *Job) setup() engine.Setup {
+	return engine.Setup{
 		Impl: j.Impl, Conditions: j.Conditions, Settings: j.Settings,
 		Bounds: j.Scenario.Bounds, Prepare: j.Scenario.Setup, Steps: j.Scenario.Steps, LeftOut: j.Scenario.LeftOut,
 	}
-	began := time.Now()
-	lab := session.Start(ctx, setup, observer)
+}
+
+// adopt tells a lab which of the job's steps to carry out, and after which failures to go on.
+func (j *Job) adopt(lab *session.Session, run *reports.Run, issues *known.List) {
 	lab.Keep = j.Scenario.Keep
-	lab.Tolerates = func(f reports.Failure) bool { return issues.GoesOn(&run, f) }
-	h, crash := lab.Finish(ctx, j.play(ctx, lab))
+	lab.Tolerates = func(f reports.Failure) bool { return issues.GoesOn(run, f) }
+}
+
+// finish ends the lab's history, and fills in all that it decides of the run.
+func (j *Job) finish(ctx context.Context, lab *session.Session, run *reports.Run, aborted string, observer session.Observer) *history.History {
+	h, crash := lab.Finish(ctx, aborted)
 	for line := range strings.Lines(crash) {
 		if observer.Log != nil {
 			observer.Log(history.LogLine{At: h.End.At, Host: "lab", Service: "sandbox", Text: []byte(strings.TrimSuffix(line, "\n"))})
 		}
 	}
-	run.Diagnosis = diagnose.Causes(h, lab.Judge().Fill(&run))
-	if failures.Fill(&run, h); run.Verdict == reports.Fail {
+	run.Diagnosis = diagnose.Causes(h, lab.Judge().Fill(run))
+	if failures.Fill(run, h); run.Verdict == reports.Fail {
 		run.Untested = j.Scenario.after(lab.Asked())
-	}
-	if !keep || !lab.Alive() || run.Verdict == reports.Pass || run.Verdict == reports.Skip {
-		lab.Destroy()
-		lab = nil
 	}
 	if run.Verdict == reports.Error && h.Lab.Up == 0 && ctx.Err() == nil {
 		run.Details = slices.Concat(run.Details, obstacles())
 	}
-	run.DurationMS = float64(time.Since(began).Milliseconds())
-	return run, h, lab
+	return h
 }
 
 // play returns why the scenario did not run to its end. If a step went wrong, the judge sees that first.

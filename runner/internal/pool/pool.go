@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -39,9 +40,12 @@ type Pool struct {
 	// Pause, if set, is given the lab of each fail and error, after the result has been stored.
 	Pause func(context.Context, reports.Run, *session.Session)
 
-	mu   sync.Mutex
-	room *semaphore.Weighted
-	ids  map[string]bool
+	opened sync.Once
+	mu     sync.Mutex
+	room   *semaphore.Weighted
+	// building holds the room of the labs that Continue is building, at the weight that they have with all their probes.
+	building *semaphore.Weighted
+	ids      map[string]bool
 }
 
 // Outcome is what came of a job.
@@ -49,6 +53,10 @@ type Outcome struct {
 	Run reports.Run
 	// History is nil if no lab was needed.
 	History *history.History
+	// Before counts the jobs that its lab had run, and First is the index in History of its own first step if there were any.
+	Before, First int
+	// Logs holds the last lines that were logged during a job of Continue.
+	Logs []history.LogLine
 	// logged holds the lines that known issues name.
 	logged []history.LogLine
 }
@@ -113,22 +121,28 @@ func (p *Pool) each(ctx context.Context, jobs []Job, finished func(int, Outcome)
 	return cmp.Or(unplanned, cmp.Or(errs...))
 }
 
+func (p *Pool) open() {
+	p.opened.Do(func() {
+		p.room, p.building, p.ids = semaphore.NewWeighted(p.capacity()), semaphore.NewWeighted(p.capacity()), map[string]bool{}
+	})
+}
+
 // announce plans jobs. One that the pool has had before becomes the next repeat, so that it has
 // evidence of its own.
 func (p *Pool) announce(jobs []Job) error {
+	p.open()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.room == nil {
-		p.room, p.ids = semaphore.NewWeighted(p.capacity()), map[string]bool{}
-	}
 	var planned []reports.Run
 	for i := range jobs {
 		if jobs[i].Scratch {
 			continue
 		}
+		asked := jobs[i].ID()
 		for p.ids[jobs[i].ID()] {
 			jobs[i].Repeat++
 		}
+		jobs[i].Again = strings.ReplaceAll(jobs[i].Again, asked, jobs[i].ID()) // it may name a file of the evidence
 		p.ids[jobs[i].ID()], planned = true, append(planned, jobs[i].Blank())
 	}
 	p.Progress.Planned(len(planned))
@@ -144,6 +158,13 @@ const (
 	surveyCores = 2
 )
 
+// So many labs with sparse probes take the room of one, as far as the memory goes: a heavy implementation has
+// about megabytesPerCore for each core that it declares.
+const (
+	sparseLabs       = 3
+	megabytesPerCore = 1000
+)
+
 func (p *Pool) capacity() int64 { return unit * int64(cmp.Or(p.Parallel, runtime.GOMAXPROCS(0))) }
 
 // weight is the room that a job's lab takes. One that is too heavy for the machine runs alone. Parallel
@@ -155,6 +176,8 @@ func (p *Pool) weight(job *Job) int64 {
 		weight *= job.Impl.Cores() * float64(nodes) / plan.DefaultNodes
 		if job.size().pairs > manyPairs {
 			weight = max(weight, surveyCores*unit)
+		} else if job.Settings.Sparse {
+			weight = max(weight/sparseLabs, all*weight/unit*megabytesPerCore/float64(max(1, machine().megabytes)))
 		}
 	}
 	return max(1, int64(min(all, max(weight, all*job.share()))))
@@ -177,7 +200,7 @@ func (p *Pool) runLab(ctx context.Context, job *Job) (Outcome, *session.Session,
 		evidence, unwritten = p.Folder.Evidence(job.ID())
 	}
 	if evidence != nil {
-		unwritten = writePlan(evidence, job)
+		unwritten = writePlan(evidence, planFile, job.Scenario.Plan, job.Conditions)
 		observer.File = func(file engine.File) { unwritten = cmp.Or(unwritten, evidence.WriteFile(file.Name, file.Data)) }
 	}
 	var o Outcome
@@ -199,11 +222,14 @@ func (p *Pool) runLab(ctx context.Context, job *Job) (Outcome, *session.Session,
 	return o, kept, errors.Join(unwritten, evidence.Close(o.History))
 }
 
-// writePlan stores a scenario file that repeats the job under its conditions.
-func writePlan(evidence *reports.Evidence, job *Job) error {
-	text, err := scenariofile.Marshal(scenariofile.Pin(job.Scenario.Plan, job.Conditions))
+// planFile is the scenario file in a run's evidence that repeats it.
+const planFile = "plan.yaml"
+
+// writePlan stores a scenario file that repeats a plan under its conditions.
+func writePlan(evidence *reports.Evidence, name string, p plan.Plan, conditions history.Conditions) error {
+	text, err := scenariofile.Marshal(scenariofile.Pin(p, conditions))
 	if err != nil {
 		return err
 	}
-	return evidence.WriteFile("plan.yaml", text)
+	return evidence.WriteFile(name, text)
 }

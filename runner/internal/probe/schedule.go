@@ -59,10 +59,23 @@ type schedule struct {
 	rushed bool
 	// silent is set while the workloads are meant to be idle.
 	silent bool
+	// sparse is set if the close paths go only with each batch.
+	sparse bool
 	// credit is what is left of the budget. An overdraft is carried over.
 	credit int
 	// These count the ticks since the close paths, and the others, were last served.
 	sinceClose, sinceBatch int
+}
+
+// SparsePeriod takes the place of Period after Thin.
+const SparsePeriod = batchTicks * Period
+
+// Thin has the closely watched paths probed only with each batch of the rotation, so that the switches wake a
+// quarter as often. The history records that spacing, as it does on a crowded machine.
+func (p *Prober) Thin() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.schedule.sparse = true
 }
 
 func (s *schedule) add(t *path) {
@@ -87,7 +100,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	}
 	s.credit += max(spare, budget/4)
 	s.sinceBatch++
-	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 {
+	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 && (!s.sparse || s.sinceClose >= batchTicks) {
 		s.sinceClose = 0
 		s.watch(p, send)
 		for _, t := range s.pressed {

@@ -52,6 +52,9 @@ type Session struct {
 	transcript transcript
 	// turns is its answer to a rolling.
 	turns []steps.Turn
+	// paused is its answer to Pause, and resumed the index of the present plan's first step if that is not the lab's first plan.
+	paused  *history.End
+	resumed int
 }
 
 // Start builds a lab and takes its baseline. Whether that worked is in the history, and Last tells.
@@ -94,6 +97,8 @@ func (s *Session) receive(observer Observer) {
 			s.refusal = reply.Refusal
 		case reply.Turns != nil:
 			s.turns = reply.Turns
+		case reply.Paused != nil:
+			s.paused = reply.Paused
 		case finished:
 		case reply.Log != nil && observer.Log != nil:
 			observer.Log(*reply.Log)

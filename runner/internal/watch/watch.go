@@ -56,6 +56,9 @@ func New(config Config, driver *fixtures.Driver, m *model.Model, r *record.Recor
 	return &Watcher{Connections: newConnections(driver.Lab, r.Now), config: config, driver: driver, model: m, record: r, traffic: t}
 }
 
+// SetCeiling changes that of the Config for the checks to come.
+func (w *Watcher) SetCeiling(ceiling time.Duration) { w.config.Ceiling = ceiling }
+
 // newCheck asks about the steps since the last check. within is the scenario's own bound, or zero.
 func (w *Watcher) newCheck(invariant history.Invariant, within time.Duration) history.Check {
 	c := w.model.Check(invariant)
