@@ -25,7 +25,7 @@ type exploreFlags struct {
 	labelFilter             string
 	budget                  time.Duration
 	plans, findings, repeat int
-	noScenarios             bool
+	noScenarios, fresh      bool
 }
 
 func exploreCommand(builtin []pool.Scenario) *cobra.Command {
@@ -45,6 +45,7 @@ func exploreCommand(builtin []pool.Scenario) *cobra.Command {
 	set.StringArrayVar(&f.specs, "impl", nil, "a built-in name or a manifest's path, then ,option=value; may be repeated (default: both references)")
 	set.StringVar(&f.labelFilter, "label-filter", "", "vary only the scenarios whose labels match, as in 'ovs && !slow'")
 	set.BoolVar(&f.noScenarios, "no-scenarios", false, "vary no scenario, and only compose faults")
+	set.BoolVar(&f.fresh, "fresh", false, "give each plan a lab of its own, with all its probes")
 	set.Var(durationValue(&f.budget, 10*time.Minute), "for", "how long to start new plans, on each implementation")
 	set.IntVar(&f.plans, "plans", 0, "stop after the seed's first N plans")
 	set.IntVar(&f.findings, "findings", 0, "stop after N findings")
@@ -120,8 +121,9 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9+]+`)
 func (x *exploration) search(impl *fixtures.Implementation, scenarios []plan.Plan) *explore.Search {
 	s := &explore.Search{
 		Space: explore.NewSpace(impl, scenarios, x.size, x.seed),
-		For:   x.budget, Plans: x.plans, Findings: x.findings, Repeat: x.repeat, Shard: x.shard, Pool: &x.batch.pool,
-		Job: func(p plan.Plan, number int) pool.Job { return x.exploreJob(p, impl, number) },
+		For:   x.budget, Plans: x.plans, Findings: x.findings, Repeat: x.repeat, Fresh: x.fresh, Shard: x.shard, Pool: &x.batch.pool,
+		// Each case has a seed of its own, which keeps the jobs of two shards apart.
+		Job: func(p plan.Plan, number int) pool.Job { return x.recorded(p, impl, number+1, 1, x.batch.out) },
 		Say: func(format string, args ...any) { x.batch.say(fmt.Sprintf(format, args...)) },
 		Name: func(p plan.Plan) string {
 			x.files++
@@ -134,13 +136,14 @@ func (x *exploration) search(impl *fixtures.Implementation, scenarios []plan.Pla
 	return s
 }
 
-// exploreJob gives each case a seed of its own, which keeps the jobs of two shards apart.
-func (x *exploration) exploreJob(p plan.Plan, impl *fixtures.Implementation, number int) pool.Job {
-	job := x.job(pool.Scenario{Plan: p}, impl, number+1)
-	job.Repeat = 1
+// recorded makes the job of a plan that has no name to be run by. Unless it has a file, it is repeated by the one in
+// its evidence. nth chooses its seed.
+func (f *labFlags) recorded(p plan.Plan, impl *fixtures.Implementation, nth, repeat int, out string) pool.Job {
+	job := f.job(pool.Scenario{Plan: p}, impl, nth)
+	job.Repeat = repeat
 	if p.Source == "" {
-		p.Source = filepath.Join(x.batch.out, "evidence", job.ID(), "plan.yaml")
-		job.Again = x.job(pool.Scenario{Plan: p}, impl, number+1).Again
+		p.Source = filepath.Join(out, "evidence", job.ID(), "plan.yaml")
+		job.Again = f.job(pool.Scenario{Plan: p}, impl, nth).Again
 	}
 	return job
 }

@@ -22,6 +22,9 @@ type Finding struct {
 	// File is its scenario file, once it is confirmed and not known.
 	File       string
 	signatures []string
+	// number is that of the seed's case that it comes from, and past what its lab had done before.
+	number int
+	past   []round
 }
 
 // signature is the same for failures that share a diagnosis. One that names no place, as when the cause
@@ -64,6 +67,8 @@ func (f *Finding) Scenario() ([]byte, error) {
 type Outcome struct {
 	// Verdicts counts those of the cases, without the runs that confirm and shrink.
 	Verdicts map[reports.Verdict]int
+	// Labs counts those that the cases were given, and Faults those of the cases that were judged.
+	Labs, Faults int
 	// All includes what is known, and what did not reproduce.
 	All []*Finding
 }
@@ -85,7 +90,8 @@ func (o *Outcome) Confirmed() []*Finding {
 func (o *Outcome) Lines(again func(file string) string) []string {
 	v := o.Verdicts
 	lines := []string{fmt.Sprintf("Plans: %d passed, %d failed, %d known, %d not judged. Findings: %d.",
-		v[reports.Pass], v[reports.Fail], v[reports.Known], v[reports.Error]+v[reports.Skip], len(o.Confirmed()))}
+		v[reports.Pass], v[reports.Fail], v[reports.Known], v[reports.Error]+v[reports.Skip], len(o.Confirmed())),
+		fmt.Sprintf("Faults judged: %d. Labs built for them: %d.", o.Faults, o.Labs)}
 	for i, f := range o.Confirmed() {
 		lines = append(lines, "", fmt.Sprintf("%d. %s", i+1, f.Plan().ID), fmt.Sprintf("   %s: %s", f.Run.Invariant, f.Run.Reason))
 		for _, cause := range f.Run.Diagnosis[:min(1, len(f.Run.Diagnosis))] {

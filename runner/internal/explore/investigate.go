@@ -1,55 +1,31 @@
 package explore
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 )
 
-// confirmations is how often a failure is repeated before it is left as one that does not reproduce.
-const confirmations = 4
+const (
+	// confirmations is how often a failure is repeated before it is left as one that does not reproduce.
+	confirmations = 4
+	// guesses bounds the smaller cases that run at once. Of those that fail, only one is of use.
+	guesses = 3
+)
 
-// investigate confirms a failure, shrinks it, and measures how often the result fails. Whenever ctx ends,
-// f is left with the most that is known.
-func (s *Search) investigate(ctx context.Context, f *Finding, number int) {
-	width := s.width(f.Case)
-	run := func(cases []Case, source string) []pool.Outcome {
-		jobs := make([]pool.Job, len(cases))
-		for i, c := range cases {
-			p := c.Plan()
-			p.Source = source
-			jobs[i] = s.Job(p, number)
-			jobs[i].Scratch = source == ""
-		}
-		outcomes, err := s.Pool.Outcomes(ctx, jobs)
-		s.stored = cmp.Or(s.stored, err)
-		return outcomes
-	}
-
+// investigate confirms a failure, shrinks it, and measures how often the result fails. Each of its runs has a
+// fresh lab. Whenever ctx ends, f is left with the most that is known.
+func (s *Search) investigate(ctx context.Context, f *Finding) {
 	s.Say("Repeating %s", f.Plan().ID)
-	for tries, batch := 0, min(width, 2); tries < confirmations && f.Failures == 0 && ctx.Err() == nil; tries += batch {
-		f.count(run(slices.Repeat([]Case{f.Case}, batch), ""))
-	}
-	if f.Failures == 0 {
+	if s.confirm(ctx, f); f.Failures == 0 || s.explained(f) {
 		return
 	}
 	s.Say("Confirmed after %s; shrinking it", time.Since(s.began).Round(time.Second))
-	small := *f
-	small.Case = shrink(f.Case, width, func(cases []Case) (fails []bool) {
-		if ctx.Err() != nil || time.Since(s.began) > 2*s.For {
-			return nil
-		}
-		for _, o := range run(cases, "") {
-			if fails = append(fails, f.like(o.Run)); f.like(o.Run) && slices.Index(fails, true) == len(fails)-1 {
-				small.Run, small.signatures = o.Run, append(slices.Clip(f.signatures), signature(o))
-			}
-		}
-		return fails
-	})
-	if f.signatures = small.signatures; s.twin(f) != nil || small.Known() {
+	small := s.smallest(ctx, *f)
+	if f.signatures = small.signatures; s.explained(&small) {
 		*f = small
 		return
 	}
@@ -58,14 +34,72 @@ func (s *Search) investigate(ctx context.Context, f *Finding, number int) {
 		small.Failures, small.Runs = 0, 0
 	}
 	if ctx.Err() == nil {
-		small.count(run(slices.Repeat([]Case{small.Case}, s.Repeat), small.File))
+		p := small.Plan()
+		p.Source = small.File
+		small.count(s.beside(ctx, slices.Repeat([]pool.Job{s.Job(p, f.number)}, s.Repeat)))
 	}
-	if small.Failures == 0 && small.Runs == 0 { // it did fail once, and was given no other chance
-		small.Failures, small.Runs = 1, 1
-	}
-	if small.Failures == 0 { // it failed by chance, so the confirmed case stands
+	if small.Failures == 0 { // it failed by chance, or never with all the probes, so the confirmed case stands
 		f.File = s.Name(f.Plan())
 		return
 	}
 	*f = small
+}
+
+// explained reports whether there is nothing more to learn of a failure.
+func (s *Search) explained(f *Finding) bool { return f.Known() || s.twin(f) != nil }
+
+// confirm repeats a failure with all the probes: alone, and then after what its lab had done before.
+func (s *Search) confirm(ctx context.Context, f *Finding) {
+	repeat := func(f *Finding, times int) {
+		job := s.scratch(f.Case, f.number, false)
+		for tries, batch := 0, min(max(1, s.Pool.Width(job)), 2); tries < times && f.Failures == 0 && ctx.Err() == nil; tries += batch {
+			f.count(s.beside(ctx, slices.Repeat([]pool.Job{job}, batch)))
+		}
+	}
+	alone, generated := f.Case.(sequence)
+	if !generated || len(f.past) == 0 {
+		repeat(f, confirmations)
+		return
+	}
+	if repeat(f, confirmations/2); f.Failures > 0 {
+		return
+	}
+	whole := *f
+	whole.Case, whole.Runs = alone.after(f.past), 0
+	whole.Original = whole.Faults()
+	s.Say("It did not fail alone; repeating it after the %d faults that its lab had had", whole.Faults()-f.Faults())
+	if repeat(&whole, confirmations/2); whole.Failures > 0 {
+		*f = whole
+	} else {
+		f.Runs += whole.Runs
+	}
+}
+
+// smallest shrinks a failure, but no further than to one that is known.
+func (s *Search) smallest(ctx context.Context, f Finding) Finding {
+	// Only a gap may be too short for sparse probes.
+	confirmed, sparse := f, f.Run.Invariant != history.Hitless
+	width := min(max(1, s.Pool.Width(s.scratch(f.Case, f.number, sparse))), guesses)
+	f.Case = shrink(f.Case, width, func(cases []Case) (fails []bool) {
+		if ctx.Err() != nil || time.Since(s.began) > 2*s.For || s.explained(&f) {
+			return nil
+		}
+		var jobs []pool.Job
+		for _, c := range cases {
+			jobs = append(jobs, s.scratch(c, f.number, sparse))
+		}
+		for _, o := range s.beside(ctx, jobs) {
+			if fails = append(fails, f.like(o.Run)); f.like(o.Run) && slices.Index(fails, true) == len(fails)-1 {
+				f.Run, f.signatures = o.Run, append(slices.Clip(confirmed.signatures), signature(o))
+			}
+		}
+		return fails
+	})
+	return f
+}
+
+func (s *Search) scratch(c Case, number int, sparse bool) pool.Job {
+	job := s.job(c, number, sparse)
+	job.Scratch = true
+	return job
 }

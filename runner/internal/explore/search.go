@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/reconverge/reconverge/reports"
@@ -21,8 +22,10 @@ type Search struct {
 	Plans, Findings int
 	// Repeat is how often a finding runs to see how often it reproduces.
 	Repeat int
-	Shard  pool.Shard
-	Pool   Pool
+	// Fresh gives each case a lab of its own, with all its probes.
+	Fresh bool
+	Shard pool.Shard
+	Pool  Pool
 	// Job makes the job of a plan that comes from the case with a number.
 	Job func(p plan.Plan, number int) pool.Job
 	// Keep stores a finding, and Say shows progress.
@@ -33,140 +36,196 @@ type Search struct {
 
 	Outcome
 	began time.Time
-	// next is the number of the next case, and leftovers are parts of earlier ones that did not get to run.
-	next      int
-	leftovers []trial
-	spent     []failure
-	stored    error
+	agenda
+	// labs is how many the machine carries, and running how many have a case.
+	labs, running int
+	endings       chan ending
+	closing       sync.WaitGroup
+	// suspects are the failures that have yet to be looked into.
+	suspects []*Finding
+	stored   error
 }
 
 // Pool is what a search needs of package pool.
 type Pool interface {
 	Outcomes(context.Context, []pool.Job) ([]pool.Outcome, error)
+	Continue(context.Context, *pool.Lab, pool.Job) (pool.Outcome, error)
 	Width(pool.Job) int
 }
 
-type trial struct {
-	Case
-	number int
-}
-
-// failure is a case that need not be seen to fail again.
-type failure struct {
-	Case
-	hitless bool
+type ending struct {
+	trial
+	pool.Outcome
+	lab *warmLab
+	err error
 }
 
 // Run searches until a limit is met or ctx ends. The error is about storing results.
 func (s *Search) Run(ctx context.Context) error {
-	s.began, s.Verdicts = time.Now(), map[reports.Verdict]int{}
-	type ended struct {
-		trial
-		pool.Outcome
-		err error
+	s.began, s.Verdicts, s.endings = time.Now(), map[reports.Verdict]int{}, make(chan ending)
+	s.labs = max(1, s.Pool.Width(s.job(s.Space.Case(0), 0, true)))
+	defer s.closing.Wait()
+	for s.fill(ctx, s.labs, nil); s.running > 0; {
+		freed := s.read(ctx, <-s.endings)
+		for len(s.suspects) > 0 {
+			s.fill(ctx, s.labs/2, freed)
+			f := s.suspects[0]
+			s.suspects, freed = s.suspects[1:], nil
+			s.look(ctx, f)
+		}
+		s.fill(ctx, s.labs, freed)
 	}
-	width := s.width(s.Space.Case(0))
-	endings := make(chan ended, width)
-	for running := 0; ; running-- {
-		for ; running < width && ctx.Err() == nil; running++ {
-			t, ok := s.take()
-			if !ok {
-				break
-			}
-			job := s.Job(t.Plan(), t.number)
-			go func() {
-				outcomes, err := s.Pool.Outcomes(ctx, []pool.Job{job})
-				endings <- ended{t, outcomes[0], err}
-			}()
+	return s.stored
+}
+
+// job makes that of a case. It has fewer probes if sparse is set, and the search allows that.
+func (s *Search) job(c Case, number int, sparse bool) pool.Job {
+	job := s.Job(c.Plan(), number)
+	job.Settings.Sparse = sparse && !s.Fresh
+	return job
+}
+
+// fill starts cases until so many run. The lab that has been freed, if any, takes the first or is closed.
+func (s *Search) fill(ctx context.Context, width int, freed *warmLab) {
+	for ; s.running < width && ctx.Err() == nil && s.goesOn(); s.running++ {
+		s.lookAhead()
+		t, warm, ok := s.take(freed)
+		if !ok {
+			break
 		}
-		if running == 0 {
-			return s.stored
+		lab := &warmLab{}
+		if warm {
+			lab, freed = freed, nil
 		}
-		// No case starts while a failure is looked into, so that gets the whole machine.
-		e := <-endings
-		s.stored = cmp.Or(s.stored, e.err)
-		s.read(ctx, e.trial, e.Outcome)
+		job := s.job(t.Case, t.number, !t.closely)
+		go func() {
+			o, err := s.Pool.Continue(ctx, &lab.Lab, job)
+			s.endings <- ending{t, o, lab, err}
+		}()
+	}
+	if freed != nil {
+		s.closing.Go(freed.Close)
 	}
 }
 
-func (s *Search) width(c Case) int { return max(1, s.Pool.Width(s.Job(c.Plan(), 0))) }
+// beside runs jobs while the search goes on with half of the machine.
+func (s *Search) beside(ctx context.Context, jobs []pool.Job) (outcomes []pool.Outcome) {
+	done := make(chan error)
+	go func() {
+		var err error
+		outcomes, err = s.Pool.Outcomes(ctx, jobs)
+		done <- err
+	}()
+	for {
+		select {
+		case err := <-done:
+			s.stored = cmp.Or(s.stored, err)
+			return outcomes
+		case e := <-s.endings:
+			s.fill(ctx, s.labs/2, s.read(ctx, e))
+		}
+	}
+}
 
 func (s *Search) enough() bool { return s.Findings > 0 && len(s.Confirmed()) >= s.Findings }
 
 // hopeless is how many cases may end without a verdict before any has had one.
 const hopeless = 10
 
-// take returns the next case that could show something new.
-func (s *Search) take() (trial, bool) {
-	if s.Verdicts[reports.Error] >= hopeless && s.Verdicts[reports.Error] == s.Tried() {
-		return trial{}, false
-	}
-	for time.Since(s.began) < s.For && !s.enough() {
-		var t trial
-		switch {
-		case len(s.leftovers) > 0:
-			t, s.leftovers = s.leftovers[0], s.leftovers[1:]
-		case s.Plans > 0 && s.next >= s.Plans:
-			return trial{}, false
-		case s.Shard.Has(s.next + s.next/max(1, s.Shard.Of)): // each round starts one further, or else one of two shards would get all the variants
-			t = trial{s.Space.Case(s.next), s.next}
-			fallthrough
-		default:
-			s.next++
-		}
-		for _, f := range s.spent {
-			if t.Case != nil {
-				t.Case = t.without(f.Case, f.hitless)
-			}
-		}
-		if t.Case != nil {
-			return t, true
-		}
-	}
-	return trial{}, false
+func (s *Search) goesOn() bool {
+	errors := s.Verdicts[reports.Error]
+	return time.Since(s.began) < s.For && !s.enough() && (errors < hopeless || errors < s.Tried())
 }
 
 func failed(run reports.Run) bool { return run.Verdict == reports.Fail || run.Verdict == reports.Known }
 
-// lastStep is the index in its plan of the last step that ran, or -1.
-func lastStep(h *history.History) int {
-	baseline := len(h.Steps) - 1
-	for _, c := range h.Checks {
+// unresolved reports whether a check saw a gap that may have been over its budget.
+func unresolved(c reports.Check) bool {
+	return c.Verdict == reports.Error && c.Invariant == history.Hitless && c.OutageMS > c.BoundMS
+}
+
+// firstStep is the index in the history of a plan's first step, and past its end if the plan never began.
+func firstStep(o pool.Outcome) int {
+	if o.Before > 0 {
+		return o.First
+	}
+	baseline := len(o.History.Steps) - 1
+	for _, c := range o.History.Checks {
 		if c.Baseline {
 			baseline = c.Step
 		}
 	}
-	return len(h.Steps) - 2 - baseline
+	return baseline + 1
 }
 
-func (s *Search) read(ctx context.Context, t trial, o pool.Outcome) {
-	if o.Run.Verdict == reports.Error && ctx.Err() != nil {
-		return
+// read takes note of a case that has ended, and returns its lab.
+func (s *Search) read(ctx context.Context, e ending) *warmLab {
+	s.running, s.stored = s.running-1, cmp.Or(s.stored, e.err)
+	past := e.lab.add(e.Case, e.Outcome)
+	if s.Fresh || e.closely {
+		e.lab.past = sequence{}
 	}
-	s.Verdicts[o.Run.Verdict]++
-	if o.Run.Verdict == reports.Pass || o.History == nil || lastStep(o.History) < 0 {
-		return
+	if e.Run.Verdict == reports.Error && ctx.Err() != nil {
+		return e.lab
 	}
-	through, rest := t.split(lastStep(o.History))
+	if s.Verdicts[e.Run.Verdict]++; e.History == nil {
+		return e.lab
+	}
+	if e.Before == 0 {
+		s.Labs++
+	}
+	first := firstStep(e.Outcome)
+	if first >= len(e.History.Steps) {
+		return e.lab
+	}
+	if e.Run.Verdict == reports.Pass {
+		s.Faults += e.Faults()
+		return e.lab
+	}
+	through, rest := e.split(len(e.History.Steps) - 1 - first)
 	if rest != nil {
-		s.leftovers = append(s.leftovers, trial{rest, t.number})
+		s.waiting = slices.Insert(s.waiting, 0, trial{Case: rest, number: e.number})
 	}
-	if !failed(o.Run) {
-		return
+	if !failed(e.Run) {
+		if !s.Fresh && !e.closely && slices.ContainsFunc(e.Run.Checks, unresolved) {
+			s.waiting = slices.Insert(s.waiting, 0, trial{through, e.number, true})
+		}
+		return e.lab
 	}
-	f := &Finding{Case: through, Run: o.Run, Seen: 1, Original: through.Faults(), signatures: []string{signature(o)}}
-	if s.twin(f) == nil && !f.Known() && !s.enough() {
-		s.investigate(ctx, f, t.number)
+	s.Faults += through.Faults()
+	if e.Run.Verdict == reports.Known && len(e.Run.Failures) > 0 { // the plan may have gone on after it
+		through, _ = e.split(e.Run.Failures[0].Step - first)
 	}
-	twin, hitless := s.twin(f), f.Run.Invariant == history.Hitless
+	f := &Finding{Case: through, Run: e.Run, Seen: 1, Original: through.Faults(), number: e.number, past: past, signatures: []string{signature(e.Outcome)}}
+	if s.explained(f) {
+		s.file(f)
+	} else {
+		s.suspects = append(s.suspects, f)
+	}
+	return e.lab
+}
+
+// look investigates a failure, unless a finding that was made meanwhile explains it.
+func (s *Search) look(ctx context.Context, f *Finding) {
+	if other := s.explaining(f); other != nil {
+		f.signatures = append(f.signatures, other.signatures...)
+	} else if s.twin(f) == nil && !s.enough() {
+		s.investigate(ctx, f)
+	}
+	s.file(f)
+}
+
+// file adds a failure to the outcome, and keeps later cases from running into it.
+func (s *Search) file(f *Finding) {
+	twin := s.twin(f)
 	switch {
 	case f.Failures > 0:
-		s.spent = append(s.spent, failure{f.Case, hitless})
+		s.spent = append(s.spent, failure{f.Case, f.Run.Invariant})
 	case twin != nil || f.Known():
-		s.spent = append(s.spent, failure{f.suspect(), hitless})
+		s.spent = append(s.spent, failure{f.suspect(), f.Run.Invariant})
 	}
 	if twin != nil {
-		twin.Seen, twin.signatures = twin.Seen+1, append(twin.signatures, f.signatures...)
+		twin.Seen, twin.signatures = twin.Seen+1, slices.Compact(slices.Sorted(slices.Values(append(twin.signatures, f.signatures...))))
 		return
 	}
 	if s.All = append(s.All, f); f.Failures > 0 && !f.Known() {
@@ -179,6 +238,17 @@ func (s *Search) twin(f *Finding) *Finding {
 	for _, other := range s.All {
 		shared := slices.ContainsFunc(f.signatures, func(signature string) bool { return slices.Contains(other.signatures, signature) })
 		if shared && (other.Failures > 0 || other.Known()) {
+			return other
+		}
+	}
+	return nil
+}
+
+// explaining returns the confirmed finding that would have kept f's last faults from running, had it been made in time.
+func (s *Search) explaining(f *Finding) *Finding {
+	suspect := f.suspect()
+	for _, other := range s.Confirmed() {
+		if left := (failure{other.Case, other.Run.Invariant}).spare(suspect); other.like(f.Run) && (left == nil || left.Faults() < suspect.Faults()) {
 			return other
 		}
 	}

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -15,34 +16,71 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
-// pretence is a pool without labs. A job ends with verdict at the first step that breaks.
+// pretence is a pool without labs. A job ends with verdict at the first step that breaks, once so many as
+// spared have come before it in its lab.
 type pretence struct {
 	mu      sync.Mutex
 	verdict reports.Verdict
 	breaks  func(steps.Step) bool
-	stored  []string
+	spared  int
+	// faint makes it an error with sparse probes.
+	faint  bool
+	stored []string
+	// replays holds the jobs of fresh labs, and labs those of the search.
+	replays []pool.Job
+	labs    map[*pool.Lab][]pool.Job
 }
 
 func (*pretence) Width(pool.Job) int { return 2 }
+
+func (p *pretence) outcome(ctx context.Context, earlier []pool.Job, job pool.Job) pool.Outcome {
+	o := pool.Outcome{Run: reports.Run{Verdict: reports.Pass}, Before: len(earlier)}
+	o.History = &history.History{Steps: []history.Step{{End: 1}}, Checks: []history.Check{{Baseline: true}}}
+	if !job.Scratch {
+		p.stored = append(p.stored, job.Scenario.ID)
+	}
+	if ctx.Err() != nil {
+		o.Run.Verdict = reports.Error
+		return o
+	}
+	broken := 0
+	for _, job := range append(slices.Clip(earlier), job) {
+		o.First = len(o.History.Steps)
+		for _, step := range job.Scenario.Steps {
+			if o.History.Steps = append(o.History.Steps, history.Step{}); p.breaks(step) {
+				broken++
+			}
+			if broken > p.spared {
+				o.Run.Verdict, o.Run.Invariant = p.verdict, history.Converge
+				if p.faint && job.Settings.Sparse {
+					gap := reports.Check{Invariant: history.Hitless, Verdict: reports.Error, Times: reports.Times{BoundMS: 100, OutageMS: 130}}
+					o.Run = reports.Run{Verdict: reports.Error, Checks: []reports.Check{gap}}
+				}
+				return o
+			}
+		}
+	}
+	return o
+}
 
 func (p *pretence) Outcomes(ctx context.Context, jobs []pool.Job) (outcomes []pool.Outcome, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, job := range jobs {
-		run := reports.Run{Verdict: reports.Pass}
-		h := &history.History{Steps: []history.Step{{End: 1}}, Checks: []history.Check{{Baseline: true}}}
-		if at := slices.IndexFunc(job.Scenario.Steps, p.breaks); ctx.Err() != nil {
-			run.Verdict = reports.Error
-		} else if at >= 0 {
-			run.Verdict, run.Invariant = p.verdict, history.Converge
-			h.Steps = append(h.Steps, make([]history.Step, at+1)...)
-		}
-		if !job.Scratch {
-			p.stored = append(p.stored, job.Scenario.ID)
-		}
-		outcomes = append(outcomes, pool.Outcome{Run: run, History: h})
+		p.replays, outcomes = append(p.replays, job), append(outcomes, p.outcome(ctx, nil, job))
 	}
 	return outcomes, nil
+}
+
+func (p *pretence) Continue(ctx context.Context, lab *pool.Lab, job pool.Job) (pool.Outcome, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.labs == nil {
+		p.labs = map[*pool.Lab][]pool.Job{}
+	}
+	earlier := p.labs[lab]
+	p.labs[lab] = append(earlier, job)
+	return p.outcome(ctx, earlier, job), nil
 }
 
 func searching(t *testing.T, p *pretence) (s *Search, kept *[]string) {
@@ -120,5 +158,61 @@ func TestShardsTogetherRunTheWhole(t *testing.T) {
 	whole, parts := ran(pool.Shard{}), ran(pool.Shard{Index: 1, Of: 3}, pool.Shard{Index: 2, Of: 3}, pool.Shard{Index: 3, Of: 3})
 	if len(whole) != 80 || !slices.Equal(whole, parts) {
 		t.Errorf("the whole has %d plans, and the shards have %d or others", len(whole), len(parts))
+	}
+}
+
+func TestLabsAreSharedUnlessFreshOnesAreAskedFor(t *testing.T) {
+	for _, fresh := range []bool{false, true} {
+		p := &pretence{breaks: func(steps.Step) bool { return false }}
+		s, _ := searching(t, p)
+		s.Fresh = fresh
+		if run(t.Context(), t, s); s.Labs != len(p.labs) || fresh && s.Labs != 80 || !fresh && s.Labs > 40 {
+			t.Errorf("fresh is %t, and 80 plans had %d labs, counted as %d", fresh, len(p.labs), s.Labs)
+		}
+		for _, jobs := range p.labs {
+			for _, job := range jobs {
+				if len(jobs) > plansPerLab || job.Settings.Sparse == fresh || !reflect.DeepEqual(job.Scenario.Lab, jobs[0].Scenario.Lab) {
+					t.Fatalf("%s, with %+v, is one of %d plans in a lab of %+v", job.Scenario.ID, job.Settings, len(jobs), jobs[0].Scenario.Lab)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatBuildsUpIsRepeatedAloneThenWithItsPastAndThenShrunk(t *testing.T) {
+	// No single plan has so many.
+	p := &pretence{verdict: reports.Fail, spared: 7, breaks: func(step steps.Step) bool { return steps.Word(step) == "add-workload" }}
+	s, _ := searching(t, p)
+	s.Findings, s.Plans = 1, 400
+	text := run(t.Context(), t, s)
+	if len(s.Confirmed()) != 1 {
+		t.Fatal(text)
+	}
+	alone, whole, f := p.replays[0].Scenario, p.replays[confirmations/2].Scenario, s.Confirmed()[0]
+	if !strings.HasSuffix(whole.ID, strings.TrimPrefix(alone.ID, "explore/")) || len(whole.Steps) <= len(alone.Steps) {
+		t.Errorf("it repeated %s, and then %s", alone.ID, whole.ID)
+	}
+	if f.Faults() >= f.Original || p.outcome(t.Context(), nil, s.Job(f.Plan(), 0)).Run.Verdict != reports.Fail {
+		t.Errorf("the finding was not shrunk, or does not fail by itself:\n%s", text)
+	}
+	for _, job := range slices.Concat(p.replays[:confirmations], p.replays[len(p.replays)-s.Repeat:]) {
+		if job.Settings.Sparse {
+			t.Errorf("%s was confirmed with fewer probes", job.Scenario.ID)
+		}
+	}
+}
+
+func TestWhatIsKnownIsNotRepeated(t *testing.T) {
+	p := &pretence{verdict: reports.Known, breaks: deletesFlows}
+	s, _ := searching(t, p)
+	if run(t.Context(), t, s); len(p.replays) > 0 || s.Verdicts[reports.Known] == 0 {
+		t.Errorf("%d known failures took %d more labs", s.Verdicts[reports.Known], len(p.replays))
+	}
+}
+
+func TestAGapThatSparseProbesCannotTellIsFoundWithAll(t *testing.T) {
+	s, kept := searching(t, &pretence{verdict: reports.Fail, breaks: deletesFlows, faint: true})
+	if text := run(t.Context(), t, s); len(*kept) != 1 || s.Verdicts[reports.Error] == 0 {
+		t.Errorf("kept %q, and said\n%s", *kept, text)
 	}
 }

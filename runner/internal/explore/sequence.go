@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -48,17 +47,20 @@ func (r round) name() string {
 // sequence is a generated case. It is edited as faults, never as steps, so that no edit can part a
 // fault from its healing or its checks.
 type sequence struct {
-	space     *Space
-	lab       plan.Size
-	rounds    []round
-	broadcast bool
+	space  *Space
+	lab    plan.Size
+	rounds []round
+	// broadcast and flows add probes. A lab has those of its first plan, so all have both until they are shrunk.
+	broadcast, flows bool
+	// roams is set if its lab was drawn at random, so that a warm one of another size serves as well.
+	roams bool
 }
 
-// compile returns each round's steps, if the sequence is legitimate.
-func (s sequence) compile() (rounds [][]steps.Step, ok bool) {
-	m := newSketch(s.lab)
+// rehearse returns each round's steps and the lab that they leave, or nothing if the sequence is not legitimate.
+func (s sequence) rehearse() (rounds [][]steps.Step, m *sketch) {
+	m = newSketch(s.lab)
 	if !m.heal() {
-		return nil, false
+		return nil, nil
 	}
 	for _, r := range s.rounds {
 		var list []steps.Step
@@ -67,7 +69,7 @@ func (s sequence) compile() (rounds [][]steps.Step, ok bool) {
 			// Crash upon crash would run into a service's start limit, which is the lab's and no defect.
 			repeated := slices.ContainsFunc(r.faults[:i], func(other fault) bool { return other.move == f.move && other.on == f.on })
 			if at.On = f.on; repeated || !m.apply(f) {
-				return nil, false
+				return nil, nil
 			}
 			if f.delay > 0 {
 				list = append(list, steps.Wait{For: f.delay})
@@ -76,12 +78,14 @@ func (s sequence) compile() (rounds [][]steps.Step, ok bool) {
 			at.Hindered = at.Hindered || f.move.Is(steps.Lasting)
 		}
 		if len(r.faults) == 0 || !m.heal() {
-			return nil, false
+			return nil, nil
 		}
 		rounds = append(rounds, append(list, r.ending()...))
 	}
-	return rounds, len(rounds) > 0
+	return rounds, m
 }
+
+var convergeFlows = steps.Converge{Paths: steps.Paths{Kinds: []string{"udp-flow"}}}
 
 func (r round) ending() (list []steps.Step) {
 	if r.has(steps.Lasting) {
@@ -93,14 +97,14 @@ func (r round) ending() (list []steps.Step) {
 	}
 	list = append(list, packets)
 	if r.has(steps.ReusesAddress) {
-		list = append(list, steps.Converge{Paths: steps.Paths{Kinds: []string{"udp-flow"}}})
+		list = append(list, convergeFlows)
 	}
 	return append(list, steps.Match{IfListed: true}, steps.Unique{})
 }
 
 func (s sequence) legitimate() bool {
-	_, ok := s.compile()
-	return ok
+	rounds, _ := s.rehearse()
+	return len(rounds) > 0
 }
 
 func (s sequence) name() string {
@@ -112,10 +116,14 @@ func (s sequence) name() string {
 }
 
 // Plan is named for its faults, so that a known-issues file can list what is known of one of them. The
-// name is cut to the length that a scenario file allows.
+// name keeps its end, if it is longer than a scenario file allows.
 func (s sequence) Plan() plan.Plan {
-	rounds, _ := s.compile()
-	p := plan.Plan{ID: fmt.Sprintf("explore/%.192s", s.name()), Lab: s.lab, Steps: slices.Concat(rounds...)}
+	rounds, _ := s.rehearse()
+	name := s.name()
+	p := plan.Plan{ID: "explore/" + name[max(0, len(name)-192):], Lab: s.lab, Steps: slices.Concat(rounds...)}
+	if s.flows {
+		p.Steps = append(p.Steps, convergeFlows)
+	}
 	if s.broadcast {
 		p.Steps = append(p.Steps, steps.NoLoop{})
 	}
@@ -138,7 +146,7 @@ func (s sequence) with(rounds ...round) sequence {
 }
 
 func (s sequence) split(step int) (through, rest Case) {
-	rounds, _ := s.compile()
+	rounds, _ := s.rehearse()
 	ran := 0
 	for ; ran < len(rounds) && step >= 0; ran++ {
 		step -= len(rounds[ran])
@@ -151,7 +159,14 @@ func (s sequence) split(step int) (through, rest Case) {
 	return s.with(s.rounds[:ran]...), rest
 }
 
-func (s sequence) suspect() Case { return s.with(s.rounds[len(s.rounds)-1]) }
+// suspect is the last round. If that only adds a workload, the one before has a part in it.
+func (s sequence) suspect() Case {
+	from := len(s.rounds) - 1
+	if last := s.rounds[from].faults; len(last) == 1 && last[0].move == steps.NewWorkload {
+		from = max(0, from-1)
+	}
+	return s.with(s.rounds[from:]...)
+}
 
 // without leaves out the round in which the case would do again what is known to fail.
 func (s sequence) without(failing Case, hitless bool) Case {
@@ -209,6 +224,15 @@ func (s sequence) smaller() (all []candidate) {
 	for _, f := range last.faults {
 		fewer(round{[]fault{f}, last.dwell})
 	}
+	if len(s.rounds) > 2 {
+		fewer(slices.Clone(s.rounds[len(s.rounds)-2:])...)
+	}
+	// A warm lab's past is long, so it goes in halves, then in quarters.
+	for size := len(s.rounds) / 2; size > 1; size /= 2 {
+		for i := 0; i+size < len(s.rounds); i += size {
+			fewer(slices.Delete(slices.Clone(s.rounds), i, i+size)...)
+		}
+	}
 	for i := range s.rounds {
 		fewer(slices.Delete(slices.Clone(s.rounds), i, i+1)...)
 	}
@@ -222,7 +246,7 @@ func (s sequence) smaller() (all []candidate) {
 
 	prompt := s.mapped(func(r *round, f *fault) { r.dwell, f.delay = 0, 0 })
 	plainest := prompt
-	plainest.lab, plainest.broadcast = s.space.fit(smallestLab()), false
+	plainest.lab, plainest.broadcast, plainest.flows = s.space.fit(smallestLab()), false, false
 	add("everything", plainest)
 	for _, lab := range s.space.smallerLabs(s.lab) {
 		c := s
@@ -232,6 +256,9 @@ func (s sequence) smaller() (all []candidate) {
 	silent := s
 	silent.broadcast = false
 	add("no broadcasts", silent)
+	silent = s
+	silent.flows = false
+	add("no flows", silent)
 	add("no waiting", prompt)
 	add("no delays", s.mapped(func(_ *round, f *fault) { f.delay = 0 }))
 	add("one node", s.mapped(func(_ *round, f *fault) {

@@ -41,6 +41,13 @@ func newSketch(lab plan.Size) *sketch {
 	return m
 }
 
+func (m *sketch) workloads() (count int) {
+	for _, n := range m.nodes {
+		count += len(n.tenants)
+	}
+	return count
+}
+
 // resolve finds no peer once that has been removed: no other node takes its place.
 func (m *sketch) resolve(on selector.Hosts) []*node {
 	return slices.DeleteFunc(slices.Clone(m.nodes), func(n *node) bool {

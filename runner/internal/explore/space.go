@@ -79,8 +79,8 @@ func (s *Space) Case(n int) Case {
 	return s.randomSequence(random)
 }
 
-// roundsPerLab shares the cost of a lab. Each round is judged before the next can mend what it broke.
-const roundsPerLab = 4
+// roundsPerPlan is the most in one plan. Each is judged before the next can mend what it broke.
+const roundsPerPlan = 4
 
 // systematicSequences has the basic faults alone, then each way to be blind with each kind of news, then
 // the other faults, then the basic ones again in the cheapest odd labs.
@@ -129,7 +129,7 @@ func aimed(k *steps.Move, wish selector.Hosts) fault {
 // pack deals rounds to as few labs as can take them. One that not even a fresh lab can take is left out.
 func (s *Space) pack(size plan.Size, rounds []round) (packed []sequence) {
 	for _, r := range rounds {
-		at := slices.IndexFunc(packed, func(c sequence) bool { return len(c.rounds) < roundsPerLab && c.plus(r).legitimate() })
+		at := slices.IndexFunc(packed, func(c sequence) bool { return len(c.rounds) < roundsPerPlan && c.plus(r).legitimate() })
 		if at >= 0 {
 			packed[at] = packed[at].plus(r)
 		} else if c := s.empty(size).plus(r); c.legitimate() {
@@ -143,7 +143,7 @@ func (s *Space) pack(size plan.Size, rounds []round) (packed []sequence) {
 }
 
 func (s *Space) empty(size plan.Size) sequence {
-	return sequence{space: s, lab: s.fit(size), broadcast: s.impl.Lacks("feature:broadcast") == ""}
+	return sequence{space: s, lab: s.fit(size), broadcast: s.impl.Lacks("feature:broadcast") == "", flows: true}
 }
 
 func (s sequence) plus(r round) sequence { return s.with(append(slices.Clip(s.rounds), r)...) }
@@ -159,7 +159,7 @@ func (s *Space) randomSequence(random *rand.Rand) sequence {
 	}
 	holding := slices.DeleteFunc(slices.Clone(s.moves), func(k *steps.Move) bool { return !k.Is(steps.Lasting | steps.Blinding) })
 	unit := s.settle()
-	for range 1 + random.IntN(roundsPerLab) {
+	for range 1 + random.IntN(roundsPerPlan) {
 		r := round{dwell: pick(random, 0, unit, 2*unit, 2*unit, 6*unit)}
 		// A draw that is not legitimate after the faults before it is lost.
 		for wanted, draws := pick(random, 1, 2, 2, 3, 3, 4), 0; len(r.faults) < wanted && draws < 20; draws++ {
@@ -178,5 +178,6 @@ func (s *Space) randomSequence(random *rand.Rand) sequence {
 			c = c.plus(r)
 		}
 	}
+	c.roams = true
 	return c.closed()
 }
