@@ -24,6 +24,7 @@ type sweepFlags struct {
 	specs, phases []string
 	at            string
 	limit, repeat int
+	fresh         bool
 }
 
 func sweepCommand([]pool.Scenario) *cobra.Command {
@@ -44,6 +45,7 @@ func sweepCommand([]pool.Scenario) *cobra.Command {
 	set.StringVar(&f.at, "at", "", "crash only at this point, in which * matches anything")
 	set.IntVar(&f.limit, "limit", 0, "crash at no more points than this, spread evenly (default: all)")
 	set.IntVar(&f.repeat, "repeat", 1, "crashes at each point")
+	set.BoolVar(&f.fresh, "fresh", false, "give each point a lab of its own")
 	return cmd
 }
 
@@ -85,8 +87,9 @@ func (f *sweepFlags) run(cmd *cobra.Command) error {
 	var stored, blind error
 	for _, impl := range impls {
 		s := sweep.Sweep{
-			Phases: phases, At: f.at, Limit: f.limit, Repeat: f.repeat, Shard: f.shard, Pool: &batch.pool,
-			Job: func(p plan.Plan, phase sweep.Phase, point string) pool.Job { return f.sweepJob(p, impl, phase, point) },
+			Phases: phases, At: f.at, Limit: f.limit, Repeat: f.repeat, Fresh: f.fresh, Shard: f.shard, Pool: &batch.pool,
+			Job:    func(p plan.Plan, phase sweep.Phase, point string) pool.Job { return f.sweepJob(p, impl, phase, point) },
+			Replay: func(p plan.Plan, repeat int) pool.Job { return f.recorded(p, impl, 1, repeat, batch.out) },
 		}
 		courses, err := s.Run(cmd.Context())
 		lines, stored = append(append(lines, ""), sweep.Lines(impl.String(), courses)...), errors.Join(stored, err)

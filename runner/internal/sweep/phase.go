@@ -19,15 +19,22 @@ type Phase struct {
 	before, after []steps.Step
 	// node is where it happens.
 	node selector.Hosts
+	// reset gives a lab that has been through the phase its first size again. once is set if the phase's changes
+	// have other names the second time, so that no lab can be used again.
+	reset []steps.Step
+	once  bool
 }
 
 // Phases lists the phases in the order of a node's life.
 func Phases() []Phase {
+	removed := func(count int) []steps.Step {
+		return []steps.Step{steps.RemoveWorkload{Count: count}, steps.Converge{}}
+	}
 	return []Phase{
-		{Name: "first-start", during: steps.AddingNode, node: selector.Newest},
-		{Name: "restart"},
-		{Name: "lease-change", before: []steps.Step{steps.Stop{}, steps.EditLease{}}, after: []steps.Step{steps.RecreateLost{}}},
-		{Name: "workload-add", during: steps.AddingWorkload},
+		{Name: "first-start", during: steps.AddingNode, node: selector.Newest, reset: []steps.Step{steps.RemoveNode{On: selector.Newest}, steps.Converge{}}},
+		{Name: "restart", reset: removed(1)},
+		{Name: "lease-change", before: []steps.Step{steps.Stop{}, steps.EditLease{}}, after: []steps.Step{steps.RecreateLost{}}, once: true},
+		{Name: "workload-add", during: steps.AddingWorkload, reset: removed(2)},
 		{Name: "workload-remove", during: steps.RemovingWorkload},
 	}
 }

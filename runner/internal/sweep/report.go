@@ -44,18 +44,23 @@ func safetyOf(run reports.Run) Safety {
 		return Known
 	case run.Evidence == "": // no lab started
 		return NotTried
-	case strings.Contains(run.Reason, ": "+steps.NotReached):
+	case missed(run):
 		return NotReached
 	}
 	return NotJudged
 }
+
+func missed(run reports.Run) bool { return strings.Contains(run.Reason, ": "+steps.NotReached) }
 
 // worst speaks for the point: one that was unsafe once is unsafe.
 func (p Point) worst() (Safety, reports.Run) {
 	if len(p.Runs) == 0 {
 		return NotTried, reports.Run{}
 	}
-	run := slices.MinFunc(p.Runs, func(a, b reports.Run) int {
+	// Of equals the last speaks, since a replay comes after the run in a warm lab.
+	runs := slices.Clone(p.Runs)
+	slices.Reverse(runs)
+	run := slices.MinFunc(runs, func(a, b reports.Run) int {
 		return slices.Index(gravity, safetyOf(a)) - slices.Index(gravity, safetyOf(b))
 	})
 	return safetyOf(run), run

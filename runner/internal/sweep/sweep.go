@@ -12,17 +12,20 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/pool"
 )
 
-// Sweep is the sweep of one implementation. Every point gets a lab of its own, so that no crash can
-// cause or mend the harm of another.
+// Sweep is the sweep of one implementation.
 type Sweep struct {
 	Phases []Phase
 	// At, if set, selects points. Limit, if set, bounds their number.
 	At            string
 	Limit, Repeat int
-	Shard         pool.Shard
-	Pool          *pool.Pool
+	// Fresh gives every point a lab of its own, so that no crash can cause or mend the harm of another.
+	Fresh bool
+	Shard pool.Shard
+	Pool  *pool.Pool
 	// Job makes the job of a plan. point is empty for a listing.
 	Job func(p plan.Plan, phase Phase, point string) pool.Job
+	// Replay makes the job of a plan that only the plan.yaml of its evidence repeats.
+	Replay func(p plan.Plan, repeat int) pool.Job
 }
 
 // Run lists the points and crashes at them. The error is about storing results.
@@ -35,20 +38,20 @@ func (s *Sweep) Run(ctx context.Context) ([]Course, error) {
 			places = append(places, place{c, p})
 		}
 	}
-	var jobs []pool.Job
-	var owners []*Point
+	var crashes []*crash
 	for n, picked := range spread(len(places), s.Limit) {
 		course := courses[places[picked].course]
 		point := &course.Points[places[picked].point]
 		for repeat := 1; repeat <= s.Repeat && s.Shard.Has(n); repeat++ {
 			job := s.Job(course.Phase.Crash(point.Number, point.Name), course.Phase, point.Name)
 			job.Repeat = repeat
-			jobs, owners = append(jobs, job), append(owners, point)
+			crashes = append(crashes, &crash{job: job, phase: course.Phase, point: point})
+			stored = cmp.Or(stored, s.Pool.Folder.Plan(job.Blank())) // one that never ends must not go missing
 		}
 	}
-	runs, err := s.Pool.Run(ctx, jobs)
-	for i, run := range runs {
-		owners[i].Runs = append(owners[i].Runs, run)
+	err := s.crashAt(ctx, s.Pool, crashes)
+	for _, c := range crashes {
+		c.point.Runs = append(c.point.Runs, c.runs...)
 	}
 	return courses, cmp.Or(stored, err)
 }
