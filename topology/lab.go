@@ -2,6 +2,14 @@
 //
 // Apart from StartSandbox, all of it runs inside a sandbox. Scenarios do not need it: they use
 // package runner.
+//
+// A host has its own network, mount, UTS, IPC and PID namespaces, and its own /dev. Its PID 1 only mounts /proc
+// and reaps orphans. Each program starts in a cgroup namespace of its own, which marks all that it starts.
+// Code that runs in a sandbox must know two things:
+//
+//   - A namespace belongs to a thread. Enter runs a function on a thread that joins the namespaces and is then
+//     thrown away; goroutines started from it are outside. In a host, that thread has no /proc/self.
+//   - PID 1 must wait for orphans, which races with os/exec. So every program starts through Host.Run or a Service.
 package topology
 
 import (
