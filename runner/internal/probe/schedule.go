@@ -94,13 +94,18 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	// On a crowded machine the probes must leave the implementation its share, so they get fewer. The
 	// resolution shows it.
 	slowdown := max(1, p.crowding.slowdown)
+	s.sinceClose, s.sinceBatch = s.sinceClose+1, s.sinceBatch+1
+	watching := float64(s.sinceClose) >= slowdown-2 && (!s.sparse || s.sinceClose >= batchTicks)
+	// In a check's last round it has settled, so the rotation gets all that is left unless the switches fall behind.
+	rushing := s.rushed && len(p.waiting) < len(s.close)+len(s.sampled)+backlog/2
 	spare := budget - s.watchCost()
-	if !s.rushed || len(p.waiting) >= len(s.close)+len(s.sampled)+backlog/2 { // it is still at work, or the switches fall behind
+	if !rushing {
 		spare = int(float64(spare) / slowdown)
+	} else if !watching {
+		spare += len(s.close) + len(s.pressed)
 	}
 	s.credit += max(spare, budget/4)
-	s.sinceBatch++
-	if s.sinceClose++; float64(s.sinceClose) >= slowdown-2 && (!s.sparse || s.sinceClose >= batchTicks) {
+	if watching {
 		s.sinceClose = 0
 		s.watch(p, send)
 		for _, t := range s.pressed {
@@ -114,7 +119,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	}
 	if s.surveying && len(p.waiting) < len(s.close)+len(s.sampled)+backlog {
 		s.credit += extra
-	} else if s.sinceClose > 0 || s.sinceBatch < batchTicks {
+	} else if !watching && !rushing || s.sinceBatch < batchTicks {
 		return
 	}
 	rested := func(t *path) bool { return !t.close && !t.muted && (t.numbered == 0 || p.now-t.lastSent >= rest) }

@@ -54,6 +54,32 @@ func TestTheUsualPaceKeepsToTheBudgetAndReachesEveryPath(t *testing.T) {
 	})
 }
 
+func TestALastRoundSpendsTheWholeBudgetHoweverCrowded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		watched, slowdown, sparse := rapid.IntRange(1, 18).Draw(t, "watched"), rapid.Float64Range(0, maxSlowdown).Draw(t, "slowdown"), rapid.Bool().Draw(t, "sparse")
+		usual, rushed := newBench(150, watched), newBench(150, watched)
+		for _, b := range []*bench{usual, rushed} {
+			b.crowding.slowdown, b.schedule.sparse = slowdown, sparse
+		}
+		const ticks = 200
+		rushed.Rush(true)
+		total := 0
+		for range ticks {
+			usual.run(Period)
+			sent := rushed.run(Period)
+			if total += sent; sent > batchTicks*budget+packets[history.NewTCP] {
+				t.Fatalf("%d packets were sent at once", sent)
+			}
+		}
+		if total < ticks*budget || total > ticks*budget+packets[history.NewTCP] {
+			t.Fatalf("%d packets were sent", total)
+		}
+		if got, want := rushed.schedule.close[0].numbered, usual.schedule.close[0].numbered; got != want {
+			t.Fatalf("a watched path had %d probes, and otherwise %d", got, want)
+		}
+	})
+}
+
 func TestASurveyTriesEveryPairFirstAndTellsItsPace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pairs := rapid.IntRange(251, 400).Draw(t, "pairs")
