@@ -14,6 +14,8 @@ func Length(list []Step) (total time.Duration) {
 			total += step.For
 		case Outlast:
 			total += cmp.Or(step.AtLeast, usualTimeout)
+		case AddNode:
+			total += 2 * time.Second // it boots, and every later round of probes is longer
 		case Converge:
 			total += cmp.Or(step.Hold, hold)
 		default:
