@@ -63,8 +63,9 @@ type schedule struct {
 	sparse bool
 	// credit is what is left of the budget. An overdraft is carried over.
 	credit int
-	// These count the ticks since the close paths, and the others, were last served.
-	sinceClose, sinceBatch int
+	// served is when the close paths last had their turn, and sinceBatch counts the ticks since the others had.
+	served     time.Duration
+	sinceBatch int
 }
 
 // SparsePeriod takes the place of Period after Thin.
@@ -94,8 +95,8 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	// On a crowded machine the probes must leave the implementation its share, so they get fewer. The
 	// resolution shows it.
 	slowdown := max(1, p.crowding.slowdown)
-	s.sinceClose, s.sinceBatch = s.sinceClose+1, s.sinceBatch+1
-	watching := float64(s.sinceClose) >= slowdown-2 && (!s.sparse || s.sinceClose >= batchTicks)
+	watching := float64((p.now-s.served).Round(Period)/Period) >= s.pause(slowdown)
+	s.sinceBatch++
 	// In a check's last round it has settled, so the rotation gets all that is left unless the switches fall behind.
 	rushing := s.rushed && len(p.waiting) < len(s.close)+len(s.sampled)+backlog/2
 	spare := budget - s.watchCost()
@@ -106,7 +107,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	}
 	s.credit += max(spare, budget/4)
 	if watching {
-		s.sinceClose = 0
+		s.served = p.now
 		s.watch(p, send)
 		for _, t := range s.pressed {
 			send(t)
@@ -139,6 +140,18 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 		return rested(t) && (t.numbered == 0 || p.now-t.lastSent >= longRest || p.suspect(t))
 	}, pay)
 	s.credit, s.sinceBatch = min(s.credit, 0), 0
+}
+
+// pause is the least periods between two turns of the close paths. It must leave room for a stall within a budget.
+func (s *schedule) pause(slowdown float64) float64 {
+	periods := slowdown - 2
+	if len(s.sampled) > 0 {
+		periods = min(periods, batchTicks)
+	}
+	if s.sparse {
+		periods = max(periods, batchTicks)
+	}
+	return periods
 }
 
 // watch probes the close paths, or gives their packets to the rest.

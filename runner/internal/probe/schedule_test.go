@@ -80,6 +80,21 @@ func TestALastRoundSpendsTheWholeBudgetHoweverCrowded(t *testing.T) {
 	})
 }
 
+func TestStallsDoNotAddUpBetweenTwoProbesForABudget(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := newBench(10, 1)
+		b.crowding.slowdown = rapid.Float64Range(0, maxSlowdown).Draw(t, "slowdown")
+		b.schedule.sampled, b.schedule.every = b.schedule.rotation[1:2], 3*Period
+		b.run(Period)
+		for _, stall := range rapid.SliceOfN(rapid.IntRange(0, 5), 1, 30).Draw(t, "stalls") {
+			b.now += time.Duration(stall) * Period
+			if b.run(Period); b.now-b.schedule.close[0].lastSent > batchTicks*Period {
+				t.Fatalf("it was last probed %s ago", b.now-b.schedule.close[0].lastSent)
+			}
+		}
+	})
+}
+
 func TestASurveyTriesEveryPairFirstAndTellsItsPace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pairs := rapid.IntRange(251, 400).Draw(t, "pairs")
