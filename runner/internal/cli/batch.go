@@ -25,11 +25,13 @@ type batch struct {
 // begin opens the result folder. It fails before any lab starts if the results could not be kept.
 // jobs are those known so far. impls adds the implementations of those that will be made later.
 func (f *labFlags) begin(cmd *cobra.Command, impls []*fixtures.Implementation, jobs []pool.Job) (*batch, error) {
+	self := make(chan reports.Component, 1)
+	go func() { self <- harness() }() // hashing the executable takes as long as all the rest
 	if err := f.chooseDatapath(cmd, impls); err != nil {
 		return nil, err
 	}
 	header := reports.Result{
-		Started: time.Now(), Command: os.Args, Harness: harness(), Kernel: kernel(),
+		Started: time.Now(), Command: os.Args, Kernel: kernel(),
 		Datapath: string(f.settings.Datapath), Runtime: string(f.settings.Runtime),
 	}
 	header.Strict, header.Properties, header.Shard, header.Verification = f.strict, f.properties, f.split, f.unanswered
@@ -44,6 +46,7 @@ func (f *labFlags) begin(cmd *cobra.Command, impls []*fixtures.Implementation, j
 	if header.Implementations, err = identify(impls); err != nil {
 		return nil, err
 	}
+	header.Harness = <-self
 
 	b := &batch{out: f.out}
 	folder, err := reports.Create(b.out, header)
