@@ -17,7 +17,7 @@ issues:
     impl: ovn,stop=unit
     invariant: hitless
     step: [stop, restart]
-    paths: {touching: faulted, classes: [cross, service]}
+    paths: {touching: faulted, classes: [cross, service, policy]}
     matches: during "(stop|restart) agent on
     # The gap lasts until the new ovn-controller has reached the database, which it tries every 8s at the least.
     ceiling: 15s
