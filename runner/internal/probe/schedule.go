@@ -72,7 +72,8 @@ type schedule struct {
 const SparsePeriod = batchTicks * Period
 
 // Thin has the closely watched paths probed only with each batch of the rotation, so that the switches wake a
-// quarter as often. The history records that spacing, as it does on a crowded machine.
+// quarter as often. The others take a quarter of their turns, unless a check waits for them. The history records
+// both spacings, as it does on a crowded machine.
 func (p *Prober) Thin() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -136,8 +137,12 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 			pay(s.urgent[0])
 		}
 	}
+	between := longRest
+	if s.sparse && !s.rushed && !s.surveying {
+		between *= batchTicks
+	}
 	s.spend(s.rotation, &s.turn, 0, func(t *path) bool {
-		return rested(t) && (t.numbered == 0 || p.now-t.lastSent >= longRest || p.suspect(t))
+		return rested(t) && (t.numbered == 0 || p.now-t.lastSent >= between || p.suspect(t))
 	}, pay)
 	s.credit, s.sinceBatch = min(s.credit, 0), 0
 }
