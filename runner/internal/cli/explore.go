@@ -119,8 +119,12 @@ type exploration struct {
 var notInName = regexp.MustCompile(`[^A-Za-z0-9+]+`)
 
 func (x *exploration) search(impl *fixtures.Implementation, scenarios []plan.Plan) *explore.Search {
+	variations := explore.Variations(impl)
+	for _, v := range variations {
+		x.batch.pool.Known = x.batch.pool.Known.Alike(impl.String(), v.Impl.String())
+	}
 	s := &explore.Search{
-		Space: explore.NewSpace(impl, scenarios, x.size, x.seed),
+		Space: explore.NewSpace(impl, scenarios, x.size, x.seed).Varying(variations),
 		For:   x.budget, Plans: x.plans, Findings: x.findings, Repeat: x.repeat, Fresh: x.fresh, Shard: x.shard, Pool: &x.batch.pool,
 		// Each case has a seed of its own, which keeps the jobs of two shards apart.
 		Job: func(p plan.Plan, number int) pool.Job { return x.recorded(p, impl, number+1, 1, x.batch.out) },

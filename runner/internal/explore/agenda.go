@@ -8,8 +8,9 @@ import (
 
 // agenda is what a search has yet to try.
 type agenda struct {
-	// next is the number of the seed's next case.
-	next int
+	// next is the number of the seed's next case, and drawn counts those that fell to this shard.
+	next, drawn int
+	feedback    feedback
 	// waiting holds the cases from which a warm lab may choose, the most urgent first.
 	waiting []trial
 	spent   []failure
@@ -75,7 +76,28 @@ func (s *Search) lookAhead() {
 		// Each round starts one further, or else one of two shards would get all the variants.
 		if had := len(s.waiting); s.Shard.Has(s.next + s.next/max(1, s.Shard.Of)) {
 			s.waiting = append(s.waiting, trial{Case: s.Space.Case(s.next), number: s.next})
+			s.breed()
 			s.prune(had)
 		}
+	}
+}
+
+// breed adds a case that feedback suggests: after each third of the seed's while those are systematic, and then after each.
+func (s *Search) breed() {
+	if s.drawn++; s.Space.systematic(s.next) && s.drawn%3 != 0 {
+		return
+	}
+	if c := s.feedback.offspring(s.Space.random(firstOffspring - s.next)); c != nil {
+		s.waiting = append(s.waiting, trial{Case: c, number: s.next})
+	}
+}
+
+// resolve follows a case that ended in a gap too close to its budget to tell. It gets all the probes next. If it has had
+// them, the same faults would only end so again, and later rounds need only converge after them.
+func (a *agenda) resolve(t trial) {
+	if s, generated := t.Case.(sequence); !t.closely {
+		a.waiting = slices.Insert(a.waiting, 0, trial{t.Case, t.number, true})
+	} else if generated && s.rounds[len(s.rounds)-1].gentle() {
+		a.spent = append(a.spent, failure{s.suspect(), history.Hitless})
 	}
 }

@@ -69,6 +69,8 @@ type Outcome struct {
 	Verdicts map[reports.Verdict]int
 	// Labs counts those that the cases were given, and Faults those of the cases that were judged.
 	Labs, Faults int
+	// Signs counts the different log lines, changes and orders of events that they brought about.
+	Signs int
 	// All includes what is known, and what did not reproduce.
 	All []*Finding
 }
@@ -91,7 +93,7 @@ func (o *Outcome) Lines(again func(file string) string) []string {
 	v := o.Verdicts
 	lines := []string{fmt.Sprintf("Plans: %d passed, %d failed, %d known, %d not judged. Findings: %d.",
 		v[reports.Pass], v[reports.Fail], v[reports.Known], v[reports.Error]+v[reports.Skip], len(o.Confirmed())),
-		fmt.Sprintf("Faults judged: %d. Labs built for them: %d.", o.Faults, o.Labs)}
+		fmt.Sprintf("Faults judged: %d. Labs built for them: %d. Different reactions seen: %d.", o.Faults, o.Labs, o.Signs)}
 	for i, f := range o.Confirmed() {
 		lines = append(lines, "", fmt.Sprintf("%d. %s", i+1, f.Plan().ID), fmt.Sprintf("   %s: %s", f.Run.Invariant, f.Run.Reason))
 		for _, cause := range f.Run.Diagnosis[:min(1, len(f.Run.Diagnosis))] {

@@ -16,6 +16,9 @@ func lab(tenants int, layout ...int) plan.Size {
 
 func smallestLab() plan.Size { return lab(1, 1, 1) }
 
+// richLab has two tenants, and a node with only one of them.
+func richLab() plan.Size { return lab(2, 2, 2, 1) }
+
 // cheapLabs lists conditions that have hidden real bugs, the cheapest to run first.
 func cheapLabs() []plan.Size {
 	lastHit := lab(1, 2, 2, 2)

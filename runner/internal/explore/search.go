@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -37,10 +38,11 @@ type Search struct {
 	Outcome
 	began time.Time
 	agenda
-	// labs is how many the machine carries, and running how many have a case.
-	labs, running int
-	endings       chan ending
-	closing       sync.WaitGroup
+	throttle
+	// running counts the labs that have a case.
+	running int
+	endings chan ending
+	closing sync.WaitGroup
 	// suspects are the failures that have yet to be looked into.
 	suspects []*Finding
 	stored   error
@@ -63,7 +65,7 @@ type ending struct {
 // Run searches until a limit is met or ctx ends. The error is about storing results.
 func (s *Search) Run(ctx context.Context) error {
 	s.began, s.Verdicts, s.endings = time.Now(), map[reports.Verdict]int{}, make(chan ending)
-	s.labs = max(1, s.Pool.Width(s.job(s.Space.Case(0), 0, true)))
+	s.throttle = newThrottle(s.Pool.Width(s.job(s.Space.Case(0), 0, false)), s.Pool.Width(s.job(s.Space.Case(0), 0, true)))
 	defer s.closing.Wait()
 	for s.fill(ctx, s.labs, nil); s.running > 0; {
 		freed := s.read(ctx, <-s.endings)
@@ -122,7 +124,8 @@ func (s *Search) beside(ctx context.Context, jobs []pool.Job) (outcomes []pool.O
 			s.stored = cmp.Or(s.stored, err)
 			return outcomes
 		case e := <-s.endings:
-			s.fill(ctx, s.labs/2, s.read(ctx, e))
+			freed := s.read(ctx, e)
+			s.fill(ctx, s.labs/2, freed)
 		}
 	}
 }
@@ -178,7 +181,9 @@ func (s *Search) read(ctx context.Context, e ending) *warmLab {
 	if first >= len(e.History.Steps) {
 		return e.lab
 	}
-	if e.Run.Verdict == reports.Pass {
+	s.adjust(e.History, e.History.Steps[first].Start)
+	s.feedback.learn(e.Case, e.Outcome)
+	if s.Signs = len(s.feedback.seen); e.Run.Verdict == reports.Pass {
 		s.Faults += e.Faults()
 		return e.lab
 	}
@@ -187,8 +192,8 @@ func (s *Search) read(ctx context.Context, e ending) *warmLab {
 		s.waiting = slices.Insert(s.waiting, 0, trial{Case: rest, number: e.number})
 	}
 	if !failed(e.Run) {
-		if !s.Fresh && !e.closely && slices.ContainsFunc(e.Run.Checks, unresolved) {
-			s.waiting = slices.Insert(s.waiting, 0, trial{through, e.number, true})
+		if !s.Fresh && slices.ContainsFunc(e.Run.Checks, unresolved) {
+			s.resolve(trial{through, e.number, e.closely})
 		}
 		return e.lab
 	}
@@ -248,7 +253,7 @@ func (s *Search) twin(f *Finding) *Finding {
 func (s *Search) explaining(f *Finding) *Finding {
 	suspect := f.suspect()
 	for _, other := range s.Confirmed() {
-		if left := (failure{other.Case, other.Run.Invariant}).spare(suspect); other.like(f.Run) && (left == nil || left.Faults() < suspect.Faults()) {
+		if left := (failure{other.Case, other.Run.Invariant}).spare(suspect); other.like(f.Run) && !reflect.DeepEqual(left, suspect) {
 			return other
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
@@ -214,5 +215,24 @@ func TestAGapThatSparseProbesCannotTellIsFoundWithAll(t *testing.T) {
 	s, kept := searching(t, &pretence{verdict: reports.Fail, breaks: deletesFlows, faint: true})
 	if text := run(t.Context(), t, s); len(*kept) != 1 || s.Verdicts[reports.Error] == 0 {
 		t.Errorf("kept %q, and said\n%s", *kept, text)
+	}
+}
+
+func TestARoundThatIsKnownToLosePacketsNeedOnlyConverge(t *testing.T) {
+	s := NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1)
+	of := func(names ...string) (r round) {
+		for _, name := range names {
+			r.faults = append(r.faults, aimed(s.move(name), selector.Target))
+		}
+		return r
+	}
+	lab := s.empty(richLab())
+	left := failure{lab.with(of("restart-agent")), history.Hitless}.spare(lab.with(of("pause-store", "restart-agent"), of("kill-agent"), of("restart-agent")))
+	var gentle []bool
+	for _, r := range left.(sequence).rounds {
+		gentle = append(gentle, r.gentle())
+	}
+	if !slices.Equal(gentle, []bool{false, true, false}) {
+		t.Errorf("whether its rounds must be hitless is %v", gentle)
 	}
 }

@@ -16,6 +16,19 @@ type fault struct {
 	on   selector.Hosts
 	// delay comes before it, and moves it against the implementation's timers.
 	delay time.Duration
+	// count and point are as in a scene.
+	count int
+	point string
+}
+
+func (f fault) name() string {
+	switch {
+	case !f.move.Is(steps.Watched):
+		return f.move.Name
+	case f.point == "":
+		return "watch-" + f.move.Name
+	}
+	return "crash-" + f.move.Name
 }
 
 // round is faults that overlap. It ends with all of them healed, and the network judged.
@@ -23,23 +36,28 @@ type round struct {
 	faults []fault
 	// dwell is how long the lasting ones stay after the last has begun.
 	dwell time.Duration
+	// lenient is set if it is known not to be hitless, and need only converge.
+	lenient bool
 }
 
 // leastDwell gives the implementation the time to feel a lasting fault.
 const leastDwell = 300 * time.Millisecond
+
+// leastLong is the dwell from which a fault outlasts a usual time-out.
+const leastLong = 11 * time.Second
 
 func (r round) has(t steps.Trait) bool {
 	return slices.ContainsFunc(r.faults, func(f fault) bool { return f.move.Is(t) })
 }
 
 func (r round) gentle() bool {
-	return !slices.ContainsFunc(r.faults, func(f fault) bool { return !f.move.Is(steps.Gentle) })
+	return !r.lenient && !slices.ContainsFunc(r.faults, func(f fault) bool { return !f.move.Is(steps.Gentle) })
 }
 
 func (r round) name() string {
 	var names []string
 	for _, f := range r.faults {
-		names = append(names, f.move.Name)
+		names = append(names, f.name())
 	}
 	return strings.Join(names, "+")
 }
@@ -68,7 +86,7 @@ func (s sequence) rehearse() (rounds [][]steps.Step, m *sketch) {
 		for i, f := range r.faults {
 			// Crash upon crash would run into a service's start limit, which is the lab's and no defect.
 			repeated := slices.ContainsFunc(r.faults[:i], func(other fault) bool { return other.move == f.move && other.on == f.on })
-			if at.On = f.on; repeated || !m.apply(f) {
+			if at.On, at.Count, at.Point = f.on, f.count, f.point; repeated || !m.apply(f) {
 				return nil, nil
 			}
 			if f.delay > 0 {
@@ -77,7 +95,7 @@ func (s sequence) rehearse() (rounds [][]steps.Step, m *sketch) {
 			list = append(list, f.move.Steps(at)...)
 			at.Hindered = at.Hindered || f.move.Is(steps.Lasting)
 		}
-		if len(r.faults) == 0 || !m.heal() {
+		if len(r.faults) == 0 || len(r.faults) > 1 && r.has(steps.Alone) || !m.heal() {
 			return nil, nil
 		}
 		rounds = append(rounds, append(list, r.ending()...))
@@ -120,7 +138,7 @@ func (s sequence) name() string {
 func (s sequence) Plan() plan.Plan {
 	rounds, _ := s.rehearse()
 	name := s.name()
-	p := plan.Plan{ID: "explore/" + name[max(0, len(name)-192):], Lab: s.lab, Steps: slices.Concat(rounds...)}
+	p := plan.Plan{ID: "explore/" + name[max(0, len(name)-192):], Lab: s.lab, Options: s.space.options, Steps: slices.Concat(rounds...)}
 	if s.flows {
 		p.Steps = append(p.Steps, convergeFlows)
 	}
@@ -168,23 +186,28 @@ func (s sequence) suspect() Case {
 	return s.with(s.rounds[from:]...)
 }
 
-// without leaves out the round in which the case would do again what is known to fail.
+// without leaves out the round in which the case would do again what is known to fail. If that is only to
+// lose packets where none may be lost, the round stays and need only converge.
 func (s sequence) without(failing Case, hitless bool) Case {
 	other, generated := failing.(sequence)
-	if !generated {
+	if !generated || other.space.options != nil && other.space != s.space {
 		return s
 	}
 	wanted, matched := other.faults(), 0
+	hitless = hitless && other.rounds[len(other.rounds)-1].gentle()
 	for i, r := range s.rounds {
 		if len(other.rounds) == 1 {
 			matched = 0
 		}
 		for _, f := range r.faults {
-			if matched < len(wanted) && f.move == wanted[matched].move && (!hitless || r.gentle()) {
+			if matched < len(wanted) && f.name() == wanted[matched].name() && (!hitless || r.gentle()) && (r.dwell >= leastLong || !other.needsLong()) {
 				matched++
 			}
 		}
-		if matched == len(wanted) {
+		if matched == len(wanted) && hitless {
+			s.rounds = slices.Clone(s.rounds)
+			s.rounds[i].lenient, matched = true, matched-1
+		} else if matched == len(wanted) {
 			if rest := s.with(slices.Delete(slices.Clone(s.rounds), i, i+1)...); rest.legitimate() {
 				return rest.without(failing, hitless)
 			}
@@ -192,6 +215,10 @@ func (s sequence) without(failing Case, hitless bool) Case {
 		}
 	}
 	return s
+}
+
+func (s sequence) needsLong() bool {
+	return slices.ContainsFunc(s.rounds, func(r round) bool { return r.has(steps.Lasting) && r.dwell >= leastLong })
 }
 
 // mapped returns the sequence with each fault and round edited.
@@ -222,7 +249,7 @@ func (s sequence) smaller() (all []candidate) {
 	last := s.rounds[len(s.rounds)-1]
 	fewer(last)
 	for _, f := range last.faults {
-		fewer(round{[]fault{f}, last.dwell})
+		fewer(round{[]fault{f}, last.dwell, last.lenient})
 	}
 	if len(s.rounds) > 2 {
 		fewer(slices.Clone(s.rounds[len(s.rounds)-2:])...)
@@ -244,6 +271,14 @@ func (s sequence) smaller() (all []candidate) {
 		}
 	}
 
+	if usual, ok := s.in(s.space.usual); ok {
+		add("usual options", usual)
+	}
+	add("least counts", s.mapped(func(_ *round, f *fault) {
+		if f.count > 0 {
+			f.count = f.move.Counts[0]
+		}
+	}))
 	prompt := s.mapped(func(r *round, f *fault) { r.dwell, f.delay = 0, 0 })
 	plainest := prompt
 	plainest.lab, plainest.broadcast, plainest.flows = s.space.fit(smallestLab()), false, false

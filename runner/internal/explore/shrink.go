@@ -14,7 +14,7 @@ type candidate struct {
 // fingerprint is the same for cases that run alike.
 func fingerprint(c Case) string {
 	p := c.Plan()
-	return fmt.Sprintf("%s %v %#v", p.ID, p.Lab, p.Steps)
+	return fmt.Sprintf("%s %v %v %#v", p.ID, p.Lab, p.Options, p.Steps)
 }
 
 // maxAttempts bounds the labs that one shrinking takes.

@@ -9,14 +9,19 @@ import (
 	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
-// growth is how many nodes a plan may add. The paths grow with the square of their number.
-const growth = 2
+// growth is how many nodes a plan may add, and crowd how many workloads. The paths grow with the square of their number.
+const (
+	growth = 2
+	crowd  = 14
+)
 
 // sketch is as much of a lab as tells whether a fault can land, and whether there is anything left to judge.
 type sketch struct {
 	nodes        []*node
 	scope        selector.Scope
 	added, limit int
+	// began counts the workloads that the lab began with, and tenants their tenants.
+	began, tenants int
 	// spent holds the parts of the cluster that this round has used up.
 	spent steps.Part
 	done  []*steps.Move
@@ -30,13 +35,13 @@ type node struct {
 }
 
 func newSketch(lab plan.Size) *sketch {
-	m := &sketch{scope: selector.Scope{Target: lab.Target, Nodes: len(lab.Layout)}, added: len(lab.Layout), limit: len(lab.Layout) + growth}
+	m := &sketch{scope: selector.Scope{Target: lab.Target, Nodes: len(lab.Layout)}, added: len(lab.Layout), limit: len(lab.Layout) + growth, tenants: lab.Tenants}
 	for i, count := range lab.Layout {
 		n := &node{id: selector.NodeID(i + 1)}
 		for w := range count {
 			n.tenants = append(n.tenants, w%max(1, lab.Tenants)+1)
 		}
-		m.nodes = append(m.nodes, n)
+		m.nodes, m.began = append(m.nodes, n), m.began+count
 	}
 	return m
 }
@@ -48,6 +53,8 @@ func (m *sketch) workloads() (count int) {
 	return count
 }
 
+func (m *sketch) crowded() bool { return m.workloads() > m.began+spareWorkloads }
+
 // resolve finds no peer once that has been removed: no other node takes its place.
 func (m *sketch) resolve(on selector.Hosts) []*node {
 	return slices.DeleteFunc(slices.Clone(m.nodes), func(n *node) bool {
@@ -58,16 +65,23 @@ func (m *sketch) resolve(on selector.Hosts) []*node {
 // apply reports whether a fault is legitimate now. If not, the sketch is of no further use.
 func (m *sketch) apply(f fault) bool {
 	k := f.move
-	if k.Needs&m.spent != 0 || k.Is(steps.Once) && slices.Contains(m.done, k) {
+	excludes := func(done *steps.Move) bool {
+		return k.Is(steps.Once) && done == k || k.Is(steps.Compares) && done.Is(steps.Compares)
+	}
+	// A series in a crowded lab costs as much as many plans.
+	if k.Is(steps.Alone) && m.crowded() {
+		return false
+	}
+	if k.Needs&m.spent != 0 || slices.ContainsFunc(m.done, excludes) {
 		return false
 	}
 	m.spent, m.done = m.spent|k.Spends&^steps.Machine, append(m.done, k)
 	if len(k.Aims) == 0 {
-		return k.Change == nil || k.Change(seenFrom{m, nil})
+		return k.Change == nil || k.Change(seenFrom{m, nil, f.count})
 	}
 	hit := m.resolve(f.on)
 	for _, n := range hit {
-		if k.Needs&n.spent != 0 || k.Change != nil && !k.Change(seenFrom{m, n}) {
+		if k.Needs&n.spent != 0 || k.Change != nil && !k.Change(seenFrom{m, n, f.count}) {
 			return false
 		}
 		n.spent |= k.Spends & steps.Machine
@@ -95,8 +109,11 @@ func (m *sketch) connected(n *node) bool {
 // seenFrom is the sketch as a move sees it from the node that it hits, which is nil if it hits none.
 type seenFrom struct {
 	*sketch
-	hit *node
+	hit   *node
+	count int
 }
+
+func (s seenFrom) Count() int { return s.count }
 
 func (s seenFrom) Inhabited() bool { return len(s.hit.tenants) > 0 }
 
@@ -122,9 +139,12 @@ func (s seenFrom) RemoveNode() bool {
 	return len(s.nodes) >= 2
 }
 
-func (s seenFrom) AddWorkload() bool {
-	s.hit.tenants = append(s.hit.tenants, 1)
-	return true
+func (s seenFrom) AddWorkload() bool { return s.AddWorkloadOf(1) }
+
+// AddWorkloadOf gives no other tenant to a lab that began with one.
+func (s seenFrom) AddWorkloadOf(tenant int) bool {
+	s.hit.tenants = append(s.hit.tenants, tenant)
+	return (tenant == 1 || s.tenants > 1) && s.workloads() <= s.began+crowd
 }
 
 func (s seenFrom) RemoveWorkload() bool { return s.hit.handOver(&node{}) }

@@ -33,9 +33,13 @@ type Space struct {
 	impl *fixtures.Implementation
 	seed int64
 	// fixed is what the user has said of the lab's size.
-	fixed     plan.Size
-	moves     []*steps.Move
-	scenarios []plan.Plan
+	fixed plan.Size
+	moves []*steps.Move
+	// options are those in which impl differs from that of the usual space, and variations the spaces that have some.
+	options    map[string]string
+	usual      *Space
+	variations []*Space
+	scenarios  []plan.Plan
 	// The systematic cases come before the random ones.
 	sequences []sequence
 	variants  []variant
@@ -44,18 +48,28 @@ type Space struct {
 // NewSpace makes the space of the faults that the manifest supports, and of the scenarios that apply to it.
 func NewSpace(impl *fixtures.Implementation, scenarios []plan.Plan, fixed plan.Size, seed int64) *Space {
 	s := &Space{impl: impl, seed: seed, fixed: fixed, moves: movesFor(impl)}
+	s.usual = s
 	s.scenarios = slices.DeleteFunc(slices.Clone(scenarios), func(p plan.Plan) bool { return len(p.Lacking(impl)) > 0 })
-	s.sequences, s.variants = s.systematicSequences(s.random(-1)), s.systematicVariants(s.random(-2))
+	s.sequences, s.variants = s.systematicSequences(s.random(forSequences)), s.systematicVariants(s.random(forVariants))
 	return s
 }
 
 // movesFor lists the moves that an implementation's manifest supports.
 func movesFor(impl *fixtures.Implementation) []*steps.Move {
 	return slices.DeleteFunc(steps.Moves(impl), func(k *steps.Move) bool {
-		sample := plan.Plan{Needs: k.Wants, Steps: k.Steps(steps.Scene{On: selector.Target})}
+		sample := plan.Plan{Needs: k.Wants, Steps: k.Steps(steps.Scene{On: selector.Target, Count: 1})}
 		return len(sample.Lacking(impl)) > 0
 	})
 }
+
+// A case draws from the stream with its number. These are the other streams; the last two count downwards.
+const (
+	forSequences = -1 - iota
+	forVariants
+	forVariations
+	firstBlock
+	firstOffspring = -1 << 30
+)
 
 func (s *Space) random(n int) *rand.Rand { return rand.New(rand.NewPCG(uint64(s.seed), uint64(n))) }
 
@@ -64,7 +78,7 @@ func (s *Space) settle() time.Duration { return max(s.impl.Settle(), leastDwell)
 
 // Case returns the nth case, from 0. Sequences and variants take turns, so that a short search has both.
 func (s *Space) Case(n int) Case {
-	random := s.random(n)
+	random, under := s.random(n), s.under(n)
 	if len(s.scenarios) > 0 {
 		varies := n%2 == 1
 		if n /= 2; varies && n < len(s.variants) {
@@ -76,23 +90,38 @@ func (s *Space) Case(n int) Case {
 	if n < len(s.sequences) {
 		return s.sequences[n]
 	}
-	return s.randomSequence(random)
+	return under.randomSequence(random)
+}
+
+// systematic reports whether the systematic sequences have yet to end at the nth case.
+func (s *Space) systematic(n int) bool {
+	if len(s.scenarios) > 0 {
+		n /= 2
+	}
+	return n < len(s.sequences)
 }
 
 // roundsPerPlan is the most in one plan. Each is judged before the next can mend what it broke.
 const roundsPerPlan = 4
 
 // systematicSequences has the basic faults alone, then each way to be blind with each kind of news, then
-// the other faults, then the basic ones again in the cheapest odd labs.
+// the other faults, then the basic ones again: in the cheapest odd labs, and after the faults that take a minute.
 func (s *Space) systematicSequences(random *rand.Rand) []sequence {
 	var basics, pairs, others []round
+	var slow []sequence
 	long := 2 * s.settle()
 	for _, k := range s.moves {
-		alone := round{[]fault{aimed(k, selector.Target)}, long}
-		if k.Is(steps.Basic) {
+		alone := round{faults: []fault{aimed(k, selector.Target)}, dwell: long}
+		switch {
+		case k.Is(steps.Slow):
+			slow = append(slow, s.empty(richLab()).plus(alone))
+		case k.Is(steps.Basic | steps.Watched):
 			basics = append(basics, alone)
-		} else {
+		default:
 			others = append(others, alone)
+		}
+		if k.Is(steps.Expiring) {
+			slow = append(slow, s.empty(richLab()).plus(round{faults: alone.faults, dwell: steps.UsualTimeout}))
 		}
 		for _, event := range s.moves {
 			if !k.Is(steps.Blinding) || !event.Is(steps.News) {
@@ -105,34 +134,39 @@ func (s *Space) systematicSequences(random *rand.Rand) []sequence {
 			if k.Is(steps.Lasting) { // the blindness must have been noticed
 				second.delay = long
 			}
-			pairs = append(pairs, round{[]fault{first, second}, long})
+			pairs = append(pairs, round{faults: []fault{first, second}, dwell: long})
 		}
 	}
-	rich := lab(2, 2, 2, 1)
+	rich := richLab()
 	all := slices.Concat(s.pack(rich, shuffled(random, basics)), s.pack(rich, shuffled(random, pairs)), s.pack(rich, shuffled(random, others)))
 	for _, odd := range cheapLabs()[:2] {
 		all = append(all, s.pack(odd, shuffled(random, basics))...)
 	}
-	return all
+	return append(all, s.pack(rich, shuffled(random, basics), slow...)...)
 }
 
-// aimed aims a move where it is wished, if it can go there.
+// aimed aims a move where it is wished, if it can go there, and gives it its largest count.
 func aimed(k *steps.Move, wish selector.Hosts) fault {
-	if len(k.Aims) == 0 {
-		return fault{move: k}
-	} else if slices.Contains(k.Aims, wish) {
-		return fault{move: k, on: wish}
+	f := fault{move: k}
+	if len(k.Counts) > 0 {
+		f.count = slices.Max(k.Counts)
 	}
-	return fault{move: k, on: k.Aims[0]}
+	if slices.Contains(k.Aims, wish) {
+		f.on = wish
+	} else if len(k.Aims) > 0 {
+		f.on = k.Aims[0]
+	}
+	return f
 }
 
-// pack deals rounds to as few labs as can take them. One that not even a fresh lab can take is left out.
-func (s *Space) pack(size plan.Size, rounds []round) (packed []sequence) {
+// pack deals rounds to as few plans as can take them, first to those that are begun. One that not even a fresh lab can take is left out.
+func (s *Space) pack(size plan.Size, rounds []round, begun ...sequence) []sequence {
+	packed := slices.DeleteFunc(begun, func(c sequence) bool { return !c.closed().legitimate() })
 	for _, r := range rounds {
-		at := slices.IndexFunc(packed, func(c sequence) bool { return len(c.rounds) < roundsPerPlan && c.plus(r).legitimate() })
+		at := slices.IndexFunc(packed, func(c sequence) bool { return len(c.rounds) < roundsPerPlan && c.plus(r).closed().legitimate() })
 		if at >= 0 {
 			packed[at] = packed[at].plus(r)
-		} else if c := s.empty(size).plus(r); c.legitimate() {
+		} else if c := s.empty(size).plus(r); c.closed().legitimate() {
 			packed = append(packed, c)
 		}
 	}
@@ -157,20 +191,13 @@ func (s *Space) randomSequence(random *rand.Rand) sequence {
 	for !c.closed().legitimate() {
 		c = s.empty(s.randomLab(random))
 	}
-	holding := slices.DeleteFunc(slices.Clone(s.moves), func(k *steps.Move) bool { return !k.Is(steps.Lasting | steps.Blinding) })
-	unit := s.settle()
-	for range 1 + random.IntN(roundsPerPlan) {
-		r := round{dwell: pick(random, 0, unit, 2*unit, 2*unit, 6*unit)}
+	for range pick(random, 1, 2, 3, 3, roundsPerPlan, roundsPerPlan) {
+		r := round{dwell: s.randomDwell(random)}
 		// A draw that is not legitimate after the faults before it is lost.
 		for wanted, draws := pick(random, 1, 2, 2, 3, 3, 4), 0; len(r.faults) < wanted && draws < 20; draws++ {
-			f := fault{move: pick(random, s.moves...), delay: unit * pick[time.Duration](random, 0, 0, 0, 0, 1, 2, 3, 8) / 4}
-			if len(r.faults) == 0 && wanted > 1 && random.IntN(4) > 0 { // only a fault that lasts can overlap
-				f.move = pick(random, holding...)
-			}
-			if len(f.move.Aims) > 0 {
-				f.on = pick(random, append([]selector.Hosts{f.move.Aims[0]}, f.move.Aims...)...)
-			}
-			if longer := (round{append(slices.Clip(r.faults), f), r.dwell}); c.plus(longer).legitimate() {
+			// Only a fault that lasts can overlap.
+			f := s.randomFault(random, len(r.faults) == 0 && wanted > 1 && random.IntN(4) > 0)
+			if longer := (round{faults: append(slices.Clip(r.faults), f), dwell: r.dwell}); c.plus(longer).closed().legitimate() {
 				r = longer
 			}
 		}
@@ -180,4 +207,32 @@ func (s *Space) randomSequence(random *rand.Rand) sequence {
 	}
 	c.roams = true
 	return c.closed()
+}
+
+// randomDwell is now and then just past a usual time-out.
+func (s *Space) randomDwell(random *rand.Rand) time.Duration {
+	if random.IntN(24) == 0 {
+		return pick(random, leastLong, leastLong, 31*time.Second)
+	}
+	return s.settle() * pick[time.Duration](random, 0, 1, 2, 2, 6)
+}
+
+// randomFault draws none that takes a minute. If holding is set, it is one that others can overlap.
+func (s *Space) randomFault(random *rand.Rand, holding bool) fault {
+	among := slices.DeleteFunc(slices.Clone(s.moves), func(k *steps.Move) bool {
+		return k.Is(steps.Slow) || holding && !k.Is(steps.Lasting|steps.Blinding)
+	})
+	return s.randomly(random, pick(random, among...))
+}
+
+// randomly aims, times and counts a move.
+func (s *Space) randomly(random *rand.Rand, k *steps.Move) fault {
+	f := fault{move: k, delay: s.settle() * pick[time.Duration](random, 0, 0, 0, 0, 1, 2, 3, 8) / 4}
+	if len(k.Aims) > 0 {
+		f.on = pick(random, append([]selector.Hosts{k.Aims[0]}, k.Aims...)...)
+	}
+	if len(k.Counts) > 0 {
+		f.count = pick(random, k.Counts...)
+	}
+	return f
 }

@@ -35,10 +35,12 @@ func load(t testing.TB, names ...string) (impls []*fixtures.Implementation) {
 
 func spaces(t testing.TB) *rapid.Generator[*Space] {
 	impls := load(t, "hostsubnet", "l2pop", "ovn", "ovn-ha", "neutron", "cni")
+	variations := map[*fixtures.Implementation][]Variation{impls[1]: Variations(impls[1]), impls[0]: Variations(impls[0])}
 	return rapid.Custom(func(t *rapid.T) *Space {
 		fixed := rapid.SampledFrom([]plan.Size{{}, {}, {Nodes: 2}, {Nodes: 6}, {Workloads: 1}}).Draw(t, "fixed")
 		scenarios := examples[:rapid.IntRange(0, len(examples)).Draw(t, "scenarios")]
-		return NewSpace(rapid.SampledFrom(impls).Draw(t, "impl"), scenarios, fixed, rapid.Int64().Draw(t, "seed"))
+		impl := rapid.SampledFrom(impls).Draw(t, "impl")
+		return NewSpace(impl, scenarios, fixed, rapid.Int64().Draw(t, "seed")).Varying(variations[impl])
 	})
 }
 
@@ -49,7 +51,12 @@ func TestOneSeedGivesOnePlan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		one, n := spaces.Draw(t, "space"), numbers.Draw(t, "n")
 		one.Case(numbers.Draw(t, "asked for before")).smaller()
+		var variations []Variation
 		other := NewSpace(one.impl, one.scenarios, one.fixed, one.seed)
+		for _, v := range one.variations {
+			variations = append(variations, Variation{v.impl, v.options})
+		}
+		other.Varying(variations)
 		if a, b := one.Case(n).Plan(), other.Case(n).Plan(); !reflect.DeepEqual(a, b) {
 			t.Fatalf("%+v\nand then\n%+v", a, b)
 		}
@@ -78,6 +85,9 @@ func holds(step steps.Step) bool {
 
 func checkLegitimate(t *rapid.T, s *Space, c Case) {
 	p := c.Plan()
+	if generated, ok := c.(sequence); ok {
+		s = generated.space
+	}
 	if lacking := p.Lacking(s.impl); lacking != nil {
 		t.Fatalf("%s needs %q", p.ID, lacking)
 	}

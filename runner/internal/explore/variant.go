@@ -92,7 +92,11 @@ func (s *Space) systematicVariants(random *rand.Rand) (all []variant) {
 }
 
 func (s *Space) randomVariant(random *rand.Rand) variant {
-	v := s.asWritten(pick(random, s.scenarios...))
+	return s.varied(random, pick(random, s.scenarios...))
+}
+
+func (s *Space) varied(random *rand.Rand, scenario plan.Plan) variant {
+	v := s.asWritten(scenario)
 	if moved, ok := v.in(s.randomLab(random)); ok {
 		v = moved
 	}

@@ -47,7 +47,7 @@ func (l *warmLab) admits(c Case) (Case, bool) {
 		return nil, false
 	}
 	_, now := l.past.rehearse()
-	return next, now.workloads() <= newSketch(next.lab).workloads()+spareWorkloads
+	return next, !now.crowded()
 }
 
 // after is the sequence with other rounds before it.

@@ -17,6 +17,18 @@ func (l *List) Testing(builds []reports.Implementation) *List {
 	return &List{entries: slices.Collect(l.all()), builds: builds}
 }
 
+// Alike returns the list with one more name for a build: that of the same programs under other options.
+func (l *List) Alike(name, other string) *List {
+	alike := l.Testing(slices.Clone(l.builds))
+	for _, build := range l.builds {
+		if build.Name == name {
+			build.Name = other
+			alike.builds = append(alike.builds, build)
+		}
+	}
+	return alike
+}
+
 // Apply makes a run known if the list accepts each of its failures, and gives a skip that it accepts a
 // waiver. What an earlier list has said of the failures is forgotten. logs needs only the lines that Wants asks for.
 func (l *List) Apply(run *reports.Run, logs []history.LogLine) {

@@ -105,7 +105,12 @@ func (p *Pool) proceed(ctx context.Context, lab *Lab, job *Job) (o Outcome, righ
 		o.First = lab.session.Resume(ctx, engine.Resume{Steps: job.Scenario.Steps, Ceiling: job.Settings.Ceiling})
 	}
 	lab.jobs, lab.past = lab.jobs+1, slices.Concat(lab.past, job.Scenario.Steps)
-	job.adopt(lab.session, &o.Run, p.Known)
+	// To go on after a known failure, each later step judges the whole history again, and a warm lab's is long.
+	issues := p.Known
+	if o.Before > 0 {
+		issues = nil
+	}
+	job.adopt(lab.session, &o.Run, issues)
 	aborted := job.play(ctx, lab.session)
 	if !job.Settings.AllEvidence { // that is gathered only at a history's end
 		o.History = lab.session.Pause(ctx, &o.Run)

@@ -16,6 +16,7 @@ func init() {
 		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` (on the target, if its host is no node) or `remove-workload`. A point that does not come is an error, or with `if-made` a skip"),
 		allHosts[ListChanges]("list-changes", "the same without the crash; the history keeps the names of the changes"),
 	)
+	explores(crashMoves)
 }
 
 // Occasion is what a watched service is made to do. The empty value is "start".
@@ -116,4 +117,25 @@ func (s ListChanges) about() About { return s.During.about(s.On, s.Service, "lis
 
 func (s ListChanges) run(l *Lab, hosts []*topology.Host) error {
 	return CrashAt{On: s.On, Service: s.Service, During: s.During}.follow(l, hosts)
+}
+
+func crashMoves(*fixtures.Implementation) []*Move {
+	amid := func(during Occasion, then ...Step) func(Scene) []Step {
+		return func(at Scene) []Step {
+			if at.Point == "" {
+				return append([]Step{ListChanges{On: at.On, During: during}}, then...)
+			}
+			return append([]Step{CrashAt{On: at.On, During: during, Point: at.Point, IfMade: true}}, then...)
+		}
+	}
+	moves := []*Move{
+		{Name: "amid-start", Aims: oneNode, Steps: amid(Starting)},
+		{Name: "amid-joining", Needs: partMembership, Spends: partMembership, Change: Sketch.AddNode, Steps: amid(AddingNode, AddWorkload{On: selector.Newest})},
+		{Name: "amid-attach", Aims: oneNode, Change: Sketch.AddWorkload, Steps: amid(AddingWorkload)},
+		{Name: "amid-detach", Aims: oneNode, Change: Sketch.RemoveWorkload, Steps: amid(RemovingWorkload)},
+	}
+	for _, k := range moves { // the agent must get ready, and the operation cannot be put off
+		k.Needs, k.Spends, k.Traits = k.Needs|Machine&^(partFlows|partUnderlay)|partControl|partCalm, k.Spends|partAgent|partWorkloads, Watched
+	}
+	return moves
 }

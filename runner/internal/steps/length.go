@@ -13,7 +13,7 @@ func Length(list []Step) (total time.Duration) {
 		case Wait:
 			total += step.For
 		case Outlast:
-			total += cmp.Or(step.AtLeast, usualTimeout)
+			total += cmp.Or(step.AtLeast, UsualTimeout)
 		case AddNode:
 			total += 2 * time.Second // it boots, and every later round of probes is longer
 		case Converge:

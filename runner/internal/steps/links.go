@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/vishvananda/netlink"
 
@@ -256,6 +257,8 @@ func linkMoves(*fixtures.Implementation) []*Move {
 			Steps: one(func(on selector.Hosts) ChangeMAC { return ChangeMAC{On: on, Link: gateway} })},
 		{Name: "gateway-down", Needs: partAgent | partDisk, Spends: partAgent,
 			Steps: func(at Scene) []Step { return thenRestart(LinkDown{On: at.On, Link: gateway}, at) }},
+		{Name: "flap-gateway", Wants: anAgent, Needs: partAgent,
+			Steps: one(func(on selector.Hosts) LinkDown { return LinkDown{On: on, Link: gateway, For: 200 * time.Millisecond} })},
 		{Name: "recreate-uplink", Wants: anAgent, Needs: partUnderlay | partDisk, Spends: partUnderlay,
 			Steps: one(func(on selector.Hosts) RecreateLink { return RecreateLink{On: on, Link: Uplink} })},
 	})

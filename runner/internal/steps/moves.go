@@ -20,6 +20,8 @@ type Move struct {
 	Needs, Spends Part
 	// Change, if set, is called once for each node that it hits, and reports whether it can be done.
 	Change func(Sketch) bool
+	// Counts, if set, are the numbers that it can be given, the least first. Each is just past a usual limit.
+	Counts []int
 	Traits Trait
 }
 
@@ -27,7 +29,7 @@ type Move struct {
 func (m *Move) Is(t Trait) bool { return m.Traits&t != 0 }
 
 // Trait is a set of things that explore must know of a move.
-type Trait uint8
+type Trait uint16
 
 // The traits.
 const (
@@ -44,6 +46,14 @@ const (
 	News
 	// ReusesAddress is judged with a flow that outlives its receiver.
 	ReusesAddress
+	// Alone is the only fault of its round. Compares ends in noleak, which a lab can ask of one kind of work only.
+	Alone
+	Compares
+	// Slow takes a minute, and Expiring is worth holding for that long.
+	Slow
+	Expiring
+	// Watched lists the changes that the implementation makes or, given one of them, crashes it there.
+	Watched
 )
 
 // Part is a set of things that a move relies on or takes away.
@@ -87,7 +97,10 @@ type Sketch interface {
 	Forwarding() bool
 	AddNode() bool
 	RemoveNode() bool
+	// Count is the scene's.
+	Count() int
 	AddWorkload() bool
+	AddWorkloadOf(tenant int) bool
 	RemoveWorkload() bool
 	RecreateWorkload() bool
 	// MoveWorkload needs and spends parts of the node that it goes to.
@@ -100,6 +113,9 @@ type Scene struct {
 	// Hindered is set if an earlier fault is still active.
 	Hindered bool
 	Settle   time.Duration
+	// Count is one of the move's Counts, and Point the change at which a Watched move strikes.
+	Count int
+	Point string
 }
 
 var (

@@ -261,7 +261,7 @@ func (s Delay) on(l *Lab, h *topology.Host) error {
 func networkMoves(*fixtures.Implementation) []*Move {
 	const m = Management
 	talking := []*Move{
-		{Name: "cut-management", Traits: Lasting | Blinding,
+		{Name: "cut-management", Traits: Lasting | Blinding | Expiring,
 			Steps: one(func(on selector.Hosts) Blackhole { return Blackhole{On: on, Network: m} })},
 		{Name: "cut-management-inwards", Traits: Lasting,
 			Steps: one(func(on selector.Hosts) Blackhole { return Blackhole{On: on, Network: m, Direction: In} })},

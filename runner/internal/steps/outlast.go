@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// usualTimeout is past the timers of 30 s and a minute, which programs keep where nobody can see them.
-	usualTimeout = 65 * time.Second
+	// UsualTimeout is past the timers of 30 s and a minute, which programs keep where nobody can see them.
+	UsualTimeout = 65 * time.Second
 	// longestTimeout is past five minutes, after which switches forget what they have learned.
 	longestTimeout = 310 * time.Second
 	// expiryLag is how late OVS may be in removing a flow, and the last packet in touching it.
@@ -65,7 +65,7 @@ func (s Outlast) run(l *Lab, _ []*topology.Host) error {
 // span is how long to wait, and for what. beyond is the shortest timer that is too long to wait for, if any is.
 func (s Outlast) span(timers []evidence.Timer) (lasts time.Duration, reason string, beyond *evidence.Timer) {
 	most := cmp.Or(s.AtMost, max(longestTimeout, s.AtLeast))
-	lasts, reason = cmp.Or(s.AtLeast, min(usualTimeout, most)), "every time-out that was seen"
+	lasts, reason = cmp.Or(s.AtLeast, min(UsualTimeout, most)), "every time-out that was seen"
 	for _, timer := range timers {
 		switch needed := timer.Lasts + expiryLag; {
 		case needed > most && (beyond == nil || timer.Lasts < beyond.Lasts):

@@ -223,6 +223,8 @@ func switchMoves(*fixtures.Implementation) []*Move {
 	moves := []*Move{
 		{Name: "restart-ovs", Needs: partOVS | partDisk, Spends: partFlows, Traits: Basic | News,
 			Steps: one(func(on selector.Hosts) RestartOVS { return RestartOVS{On: on} })},
+		{Name: "restore-flows", Traits: Gentle | Alone,
+			Steps: one(func(on selector.Hosts) RestartOVS { return RestartOVS{On: on, RestoreFlows: true} })},
 		{Name: "delete-flows", Needs: partOVS | partFlows, Spends: partFlows, Traits: Basic,
 			Steps: one(func(on selector.Hosts) DeleteFlows { return DeleteFlows{On: on} })},
 		{Name: "lose-database", Needs: partOVS | partDisk | partWorkloads, Spends: partFlows | partLinks, Traits: Basic,
@@ -234,7 +236,7 @@ func switchMoves(*fixtures.Implementation) []*Move {
 		moves = append(moves,
 			&Move{Name: "kill-" + string(daemon), Needs: partOVS | partDisk, Spends: partFlows, Traits: Basic,
 				Steps: one(func(on selector.Hosts) Kill { return Kill{On: on, Service: daemon} })},
-			&Move{Name: "stop-" + string(daemon), Needs: partOVS | partDisk, Spends: partOVS | partFlows | partDisk, Traits: Lasting,
+			&Move{Name: "stop-" + string(daemon), Needs: partOVS | partDisk, Spends: partOVS | partFlows | partDisk, Traits: Lasting | Expiring,
 				Steps: one(func(on selector.Hosts) Stop { return Stop{On: on, Service: daemon} })},
 			&Move{Name: "pause-" + string(daemon), Needs: partOVS, Spends: partOVS, Traits: Lasting,
 				Steps: one(func(on selector.Hosts) Pause { return Pause{On: on, Service: daemon} })},

@@ -238,7 +238,9 @@ func powerMoves(*fixtures.Implementation) []*Move {
 			Steps: one(func(on selector.Hosts) Reboot { return Reboot{On: on} })},
 		{Name: "reboot-with-new-ip", Aims: oneNode, Wants: anAgent, Needs: Machine | partControl, Spends: Machine,
 			Steps: one(func(on selector.Hosts) Reboot { return Reboot{On: on, IP: NewIP} })},
-		{Name: "power-off", Aims: oneNode, Needs: Machine, Spends: Machine, Traits: Lasting,
+		{Name: "reboot-and-forget", Aims: oneNode, Wants: []fixtures.Need{"state"}, Needs: Machine | partControl, Spends: Machine,
+			Steps: one(func(on selector.Hosts) Reboot { return Reboot{On: on, ForgetSandboxes: true} })},
+		{Name: "power-off", Aims: oneNode, Needs: Machine, Spends: Machine, Traits: Lasting | Expiring,
 			Steps: one(func(on selector.Hosts) PowerOff { return PowerOff{On: on} })},
 		{Name: "reboot-control", Needs: partControl, Spends: partCalm, Traits: Gentle, Steps: always(Reboot{On: selector.Control})},
 	}

@@ -272,7 +272,7 @@ func agentMoves(*fixtures.Implementation) []*Move {
 			Steps: one(func(on selector.Hosts) Stop { return Stop{On: on} })},
 		{Name: "kill-and-hold-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Lasting | Gentle,
 			Steps: one(func(on selector.Hosts) Kill { return Kill{On: on, KeepDown: true} })},
-		{Name: "pause-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Lasting | Gentle | Blinding,
+		{Name: "pause-agent", Aims: anyNode, Needs: partAgent, Spends: partAgent, Traits: Lasting | Gentle | Blinding | Expiring,
 			Steps: one(func(on selector.Hosts) Pause { return Pause{On: on} })},
 	}
 }

@@ -345,15 +345,53 @@ func workloadMoves(*fixtures.Implementation) []*Move {
 			})},
 		{Name: "churn", Needs: unhindered, Change: Sketch.AddWorkload,
 			Steps: one(func(on selector.Hosts) Churn { return Churn{On: on, Count: 1} })},
+		{Name: "reuse-address", Wants: []fixtures.Need{"mobile-ip"}, Needs: unhindered, Change: Sketch.RecreateWorkload,
+			Steps: successor(AddWorkload{MAC: NewMAC})},
+		{Name: "hand-over-address", Wants: []fixtures.Need{"shared-subnet"}, Needs: unhindered, Steps: successor(AddWorkload{Tenant: 2}),
+			Change: func(s Sketch) bool { return s.RemoveWorkload() && s.AddWorkloadOf(2) }},
+		{Name: "late-removal", Needs: unhindered, Change: Sketch.RecreateWorkload, Steps: successor(AddWorkload{}, RemoveAgain{})},
+		{Name: "vacate-node", Needs: unhindered, Change: vacate, Steps: func(at Scene) []Step {
+			return []Step{RemoveWorkload{On: at.On, All: true}, Wait{For: at.Settle}, AddWorkload{On: at.On}}
+		}},
+		{Name: "burst", Needs: unhindered, Counts: []int{3, 5, 9, 11}, Change: burst,
+			Steps: func(at Scene) []Step { return []Step{AddWorkload{On: at.On, Count: at.Count}} }},
 	}
 	for _, k := range moves {
 		k.Aims, k.Spends = oneNode, partWorkloads
 	}
 	return append(moves, NewWorkload, &Move{
+		Name: "add-tenant", Aims: []selector.Hosts{selector.Nodes}, Needs: unhindered, Spends: partWorkloads, Traits: Once,
+		Change: func(s Sketch) bool { return s.AddWorkloadOf(3) },
+		Steps:  one(func(on selector.Hosts) AddWorkload { return AddWorkload{On: on, Tenant: 3} }),
+	}, &Move{
 		Name: "move-workload", Aims: []selector.Hosts{selector.Peer}, Needs: unhindered, Spends: partWorkloads, Traits: ReusesAddress,
 		Change: func(s Sketch) bool { return s.MoveWorkload(selector.Target, unhindered, partWorkloads) },
 		Steps: one(func(on selector.Hosts) RecreateWorkload {
 			return RecreateWorkload{On: on, To: selector.Target, KeepIP: true}
 		}),
 	})
+}
+
+// successor removes a workload, and gives its address to one that is added in its place.
+func successor(add AddWorkload, then ...Step) func(Scene) []Step {
+	return func(at Scene) []Step {
+		add := add
+		add.On, add.IPOf = at.On, LastRemoved
+		return append([]Step{RemoveWorkload{On: at.On}, add}, then...)
+	}
+}
+
+func vacate(s Sketch) bool {
+	inhabited := s.Inhabited()
+	for s.Inhabited() {
+		s.RemoveWorkload()
+	}
+	return inhabited && s.AddWorkload()
+}
+
+func burst(s Sketch) bool {
+	for range s.Count() - 1 {
+		s.AddWorkload()
+	}
+	return s.AddWorkload()
 }

@@ -33,6 +33,11 @@ func Points(h *history.History) (points []Point) {
 	return points
 }
 
+// Anywhere names the moment after each of some changes, whichever addresses another lab has.
+func Anywhere(changes []string) []string {
+	return name(changes, []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)})
+}
+
 // drawn lists the subnets that the first nodes were leased. They start at once, so which of them gets
 // which is a race.
 func drawn(h *history.History) (subnets []netip.Prefix) {
