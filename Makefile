@@ -85,7 +85,7 @@ test-kernel: build
 	scripts/test-kernel
 
 bench: build
-	@scripts/deps bench
+	@scripts/deps bench impl
 	go build -o bin/bench ./runner/internal/bench
 	@if [ "$$(id -u)" = 0 ]; then set --; else echo "Mininet needs root, so using sudo." >&2; set -- sudo; fi; exec "$$@" bin/bench $(ARGS)
 

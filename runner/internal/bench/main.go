@@ -17,7 +17,7 @@ import (
 	"github.com/reconverge/reconverge/topology"
 )
 
-// row is a part of the benchmark. Its sizes are numbers of nodes or of samples.
+// row is a part of the benchmark. Its sizes are numbers of nodes, of samples or of minutes.
 type row struct {
 	measure func(b *bench, sizes []int) error
 	sizes   []int
@@ -25,13 +25,16 @@ type row struct {
 
 var (
 	rows = map[string]row{
-		"mininet":  {(*bench).againstMininet, []int{3, 20}},
-		"bare":     {(*bench).bareLab, []int{3, 20, 250}},
-		"headline": {(*bench).headline, nil},
-		"scale":    {(*bench).scale, []int{10, 100}},
-		"outage":   {(*bench).outages, []int{40}},
+		"mininet":       {(*bench).againstMininet, []int{3, 20}},
+		"bare":          {(*bench).bareLab, []int{3, 20, 250}},
+		"headline":      {(*bench).headline, nil},
+		"scale":         {(*bench).scale, []int{10, 100}},
+		"outage":        {(*bench).outages, []int{40}},
+		"plans-ovn":     {plansOn("ovn", 300), []int{searchMinutes}},
+		"plans-neutron": {plansOn("neutron", 40), []int{searchMinutes}},
+		"defects":       {(*bench).defects, []int{everyDefect}},
 	}
-	order = []string{"mininet", "bare", "headline", "scale", "outage"}
+	order = []string{"mininet", "bare", "headline", "scale", "outage", "plans-ovn", "plans-neutron", "defects"}
 )
 
 type bench struct {

@@ -2,9 +2,13 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/runner/internal/explore"
 )
 
 func TestPercentileIsTheLeastValueThatCoversItsShare(t *testing.T) {
@@ -30,5 +34,12 @@ func TestRowsAreChosenByName(t *testing.T) {
 		if _, err := choose([]string{bad}); err == nil {
 			t.Errorf("%s is accepted", bad)
 		}
+	}
+}
+
+func TestTheSummaryOfASearchIsRead(t *testing.T) {
+	o := explore.Outcome{Verdicts: map[reports.Verdict]int{reports.Pass: 100, reports.Fail: 20, reports.Known: 3, reports.Error: 4}, Faults: 700, Labs: 50}
+	if s, ok := readSearch(strings.Join(o.Lines(nil), "\n")); !ok || s != (search{judged: 123, unjudged: 4, faults: 700, labs: 50}) {
+		t.Errorf("got %+v", s)
 	}
 }
