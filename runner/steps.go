@@ -119,6 +119,8 @@ type (
 	RecreateWorkload = steps.RecreateWorkload
 	// RemoveAgain delivers the removal of a workload that has gone once more.
 	RemoveAgain = steps.RemoveAgain
+	// FinishRemovals delivers the removals that RecreateWorkload has held back.
+	FinishRemovals = steps.FinishRemovals
 	// Churn makes workloads come and go.
 	Churn = steps.Churn
 	// RecreateLost recreates the workloads that the implementation reports as lost, on the clock.

@@ -150,16 +150,21 @@ var control = []Scenario{{
 	Guarantee: "A node whose connection was refused keeps nothing of the workloads and the node that went meanwhile.",
 	Report:    "https://github.com/antrea-io/antrea/issues/666",
 	Needs:     controlTraffic,
+	Optional:  []fixtures.Need{"operation:compact-store"},
 	Run: func(ctx context.Context, lab *Lab) {
 		node, peer := lab.Target(), lab.Peer()
 
-		Expect(lab.Do(ctx, AddNode{})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
+		// The first time it can replay what it has missed. The second time only a new list shows it.
+		for _, meanwhile := range [][]Step{{}, {CompactStore{}}} {
+			Expect(lab.Do(ctx, AddNode{}, AddWorkload{On: peer})).To(Succeed())
+			Expect(lab).To(Converge(ctx))
 
-		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RemoveWorkload{On: peer}, RemoveNode{On: Newest})).To(Succeed())
-		Expect(lab.Do(ctx, RecreateWorkload{On: peer}, Wait{For: time.Second}, Heal{})).To(Succeed())
-		Expect(lab).To(Converge(ctx))
-		expectAgreement(ctx, lab)
+			Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RemoveWorkload{On: peer}, RemoveNode{On: Newest})).To(Succeed())
+			Expect(lab.Do(ctx, RecreateWorkload{On: peer})).To(Succeed())
+			Expect(lab.Do(ctx, append(meanwhile, Wait{For: time.Second}, Heal{})...)).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+			expectAgreement(ctx, lab)
+		}
 	},
 }, {
 	ID:        "control/changes-while-away",
@@ -191,8 +196,8 @@ var control = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RecreateWorkload{On: node, To: lab.Peer(), KeepIP: true, Late: aMoment})).To(Succeed())
-		Expect(lab.Do(ctx, Wait{For: 200 * time.Millisecond}, Heal{})).To(Succeed())
+		Expect(lab.Do(ctx, Refuse{On: node, Network: Management}, RecreateWorkload{On: node, To: lab.Peer(), KeepIP: true, Early: true})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: aMoment}, FinishRemovals{}, Wait{For: 200 * time.Millisecond}, Heal{})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 		expectAgreement(ctx, lab)
 	},

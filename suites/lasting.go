@@ -21,7 +21,9 @@ var lasting = []Scenario{{
 	Labels:    []string{slow},
 	Run: func(ctx context.Context, lab *Lab) {
 		// Half as long, since the held connections may then take as long again.
-		Expect(lab.Do(ctx, RestartOVS{On: lab.Target(), For: longOutage / 2})).To(Succeed())
+		// A workload elsewhere gives the agent something to write, which it must keep trying.
+		outage := RestartOVS{On: lab.Target(), For: longOutage / 2}
+		Expect(lab.Do(ctx, Together{Steps: []Step{outage, AddWorkload{On: lab.Peer()}}, Stagger: 2 * time.Second})).To(Succeed())
 		expectRecovery(ctx, lab)
 	},
 }, {

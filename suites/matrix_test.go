@@ -30,7 +30,6 @@ var breaks = map[string]history.Invariant{
 	"connections-kept":      history.NoLeak,
 	"conntrack-kept":        history.Converge,
 	"del-needs-sandbox":     history.Converge,
-	"del-skipped":           history.Match,
 	"delete-after-add":      history.Converge,
 	"deleted-by-address":    history.Converge,
 	"departure-unchecked":   history.Survive,

@@ -157,14 +157,22 @@ var workload = []Scenario{{
 	},
 }, {
 	ID:        "workload/overtaken",
-	Guarantee: "A workload that gets another's name or address before that one's node has removed it is refused, or works afterwards.",
+	Guarantee: "A workload that gets another's name or address before that one's node has removed it is refused, or works from then on.",
 	Report:    "https://github.com/cilium/cilium/issues/10065",
-	Optional:  []fixtures.Need{"chosen-ip", "mobile-ip"},
+	Optional:  []fixtures.Need{"chosen-ip", "mobile-ip", "role:agent"},
 	Setup:     []Step{AddWorkload{Name: "mover"}},
 	Run: func(ctx context.Context, lab *Lab) {
 		for _, next := range []RecreateWorkload{{}, {KeepIP: true}, {KeepIP: true, To: lab.Peer()}} {
-			next.Name, next.Late = "mover", aMoment
+			next.Name, next.Early = "mover", true
 			Expect(lab.Do(ctx, next)).To(Succeed())
+			Expect(lab).To(Converge(ctx))
+
+			if next.To != "" { // an agent that starts reports what it has
+				Expect(lab.Do(ctx, Restart{On: lab.Target()})).To(Succeed())
+				Expect(lab).To(Converge(ctx))
+			}
+
+			Expect(lab.Do(ctx, FinishRemovals{})).To(Succeed())
 			Expect(lab).To(Converge(ctx))
 			expectAgreement(ctx, lab)
 		}

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
@@ -20,8 +21,8 @@ func (r *Runtime) End(w *fixtures.Workload, late time.Duration) error {
 }
 
 // Overtake adds a workload before the node of its claimed predecessor hears that this has gone, as when a
-// scheduler is quicker than a runtime. The control plane is told in the right order.
-func (r *Runtime) Overtake(next Order, late time.Duration) error {
+// scheduler is quicker than a runtime. The control plane is told in the right order, and the node by FinishRemovals.
+func (r *Runtime) Overtake(next Order) error {
 	old := next.Predecessor
 	r.probes.Stop(old)
 	if err := r.driver.Silence(old); err != nil {
@@ -31,26 +32,42 @@ func (r *Runtime) Overtake(next Order, late time.Duration) error {
 		if err := r.driver.Abandon(ctx, old); err != nil {
 			return err
 		}
-		return Final(r.succeed(next, late))
+		return Final(r.succeed(next))
 	}})
 }
 
-// succeed tries once to add a workload, and then removes its predecessor. A network may refuse to have both.
-func (r *Runtime) succeed(next Order, late time.Duration) error {
+// succeed tries once to add a workload. A network may refuse to have both, and then the old one goes first.
+func (r *Runtime) succeed(next Order) error {
 	old, added := next.Predecessor, false
 	adding, err := r.Adding(next, func(*fixtures.Workload) { added = true })
 	if err != nil {
 		return err
 	}
-	switch err := r.queue.try(adding); {
-	case !added:
-		r.record.Saw("the new %s was not added while the old one was there: %v", old.Name, err)
-		r.record.Acted()
-		return r.Remove(old, 1, func() error { return r.queue.Attempt(adding) })
-	case err != nil:
+	if err = r.queue.try(adding); added {
+		r.register.addOvertaken(old)
 		return err
 	}
-	time.Sleep(late)
+	r.record.Saw("the new %s was not added while the old one was there: %v", old.Name, err)
 	r.record.Acted()
-	return r.Remove(old, 1, nil)
+	return r.Remove(old, 1, func() error { return r.queue.Attempt(adding) })
+}
+
+// FinishRemovals delivers the removals that Overtake has held back.
+func (r *Runtime) FinishRemovals() error {
+	return r.queue.AttemptLast(Task{Bound: "workload", What: "finishing the removals", Try: func(context.Context) error {
+		for _, old := range r.register.allOvertaken(true) {
+			if err := r.Remove(old, 1, nil); err != nil {
+				return Final(err)
+			}
+		}
+		return nil
+	}})
+}
+
+// Unfinished is an error while a removal is held back, since what the network keeps of that workload is not stale.
+func (r *Runtime) Unfinished() error {
+	if held := r.register.allOvertaken(false); len(held) > 0 {
+		return fmt.Errorf("%s has not heard that the old %s has gone; put finish-removals first", held[0].Host.ID, held[0].Name)
+	}
+	return nil
 }

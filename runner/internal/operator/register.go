@@ -18,6 +18,8 @@ type register struct {
 	promised []string
 	// dead holds those that went with their node or its engine, and removed those that a step removed.
 	dead, removed []*fixtures.Workload
+	// overtaken holds those that have a successor, and whose node has yet to hear of their removal.
+	overtaken []*fixtures.Workload
 }
 
 // promise reserves a name, or the next free one for "". existing holds the workloads that exist.
@@ -110,4 +112,21 @@ func (r *register) lastRemoved(name string) *fixtures.Workload {
 		}
 	}
 	return nil
+}
+
+func (r *register) addOvertaken(w *fixtures.Workload) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.overtaken = append(r.overtaken, w)
+}
+
+// allOvertaken lists them and, with take, forgets them.
+func (r *register) allOvertaken(take bool) []*fixtures.Workload {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := slices.Clone(r.overtaken)
+	if take {
+		r.overtaken = nil
+	}
+	return all
 }

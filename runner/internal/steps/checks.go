@@ -153,4 +153,9 @@ func (s Match) about() About {
 	return about
 }
 
-func (s Match) run(l *Lab, _ []*topology.Host) error { return l.Watch.Match(s.Within, l.departed()) }
+func (s Match) run(l *Lab, _ []*topology.Host) error {
+	if err := l.Runtime.Unfinished(); err != nil {
+		return err
+	}
+	return l.Watch.Match(s.Within, l.departed())
+}

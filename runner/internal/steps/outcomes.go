@@ -25,7 +25,12 @@ type NoLeak struct {
 
 func (NoLeak) about() About { return About{Text: "check noleak", Check: true} }
 
-func (s NoLeak) run(l *Lab, _ []*topology.Host) error { return l.Watch.NoLeak(s.Within) }
+func (s NoLeak) run(l *Lab, _ []*topology.Host) error {
+	if err := l.Runtime.Unfinished(); err != nil {
+		return err
+	}
+	return l.Watch.NoLeak(s.Within)
+}
 
 // Check checks that a shell script succeeds on each of its hosts within the bound. It is repeated until
 // then, and gets the variables that a manifest's programs get. It excuses nothing.

@@ -25,3 +25,15 @@ func (s RemoveAgain) run(l *Lab, _ []*topology.Host) error {
 	l.Record.Acted()
 	return l.Runtime.RemoveAgain(gone)
 }
+
+// FinishRemovals delivers the removals that RecreateWorkload has held back with Early, if there are any.
+type FinishRemovals struct{}
+
+func (FinishRemovals) about() About {
+	return About{Text: "deliver the removals that were held back", Bound: "workload"}
+}
+
+func (FinishRemovals) run(l *Lab, _ []*topology.Host) error {
+	l.Record.Acted()
+	return l.Runtime.FinishRemovals()
+}

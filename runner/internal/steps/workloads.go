@@ -21,7 +21,8 @@ func init() {
 		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once, or with `each-tenant` so many for each of the lab's tenants. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
 		allHosts[RemoveWorkload]("remove-workload", "removes that one, the `count` oldest, or `all`. The removal is delivered `times` times. With `late` the workload ends that long before it, link and all"),
 		allHosts[RemoveAgain]("remove-again", "delivers the removal of that one, or of the last that was removed, once more"),
-		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`. With `late` the new one is added first, and the old one's node gets the removal that much later; a network may refuse the new one until then"),
+		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`. With `early` the old one only stops, and its node hears nothing until `finish-removals`; if the network refuses the new one, it hears at once"),
+		allHosts[FinishRemovals]("finish-removals", "delivers the removals that `early` has held back. Until then `match` and `noleak` are errors"),
 		eachHost[Churn]("churn", "in each of 3 `rounds`, adds 2 (`count`) while it removes those of the round before"),
 		allHosts[RecreateLost]("recreate-lost", "recreates those that the implementation reports as lost, or all if it cannot tell"),
 	)
@@ -212,9 +213,9 @@ type RecreateWorkload struct {
 	To selector.Hosts `yaml:"to,omitempty"`
 	// KeepIP asks for the old address. If the workload gets another, that is an error.
 	KeepIP bool `yaml:"keep-ip,omitempty"`
-	// Late has the old one stop and the new one added first. The old one's node gets the removal that much
-	// later, or at once if the new one is refused, which is then added again.
-	Late time.Duration `yaml:"late,omitempty"`
+	// Early has the old one stop and the new one added first. The old one's node gets the removal from
+	// FinishRemovals, or at once if the new one is refused, which is then added again.
+	Early bool `yaml:"early,omitempty"`
 }
 
 func (s RecreateWorkload) about() About {
@@ -226,7 +227,7 @@ func (s RecreateWorkload) about() About {
 	if s.KeepIP {
 		text, needs = text+" with its address", append(needs, need)
 	}
-	if s.Late > 0 {
+	if s.Early {
 		text += ", before the old one's removal"
 	}
 	return change(s.On, "workload", text, needs...)
@@ -250,8 +251,8 @@ func (s RecreateWorkload) run(l *Lab, hosts []*topology.Host) error {
 		if s.KeepIP {
 			next.Address = old.Address.Addr()
 		}
-		if s.Late > 0 {
-			return l.Runtime.Overtake(next, s.Late)
+		if s.Early {
+			return l.Runtime.Overtake(next)
 		}
 		return l.Runtime.Remove(old, 1, func() error {
 			_, err := l.Runtime.Add(next)
@@ -337,7 +338,9 @@ func workloadMoves(*fixtures.Implementation) []*Move {
 		{Name: "recreate-workload", Needs: unhindered, Traits: Basic | ReusesAddress, Change: Sketch.RecreateWorkload,
 			Steps: one(func(on selector.Hosts) RecreateWorkload { return RecreateWorkload{On: on, KeepIP: true} })},
 		{Name: "overtake-workload", Needs: unhindered, Traits: ReusesAddress, Change: Sketch.RecreateWorkload,
-			Steps: func(at Scene) []Step { return []Step{RecreateWorkload{On: at.On, KeepIP: true, Late: at.Settle}} }},
+			Steps: func(at Scene) []Step {
+				return []Step{RecreateWorkload{On: at.On, KeepIP: true, Early: true}, Wait{For: at.Settle}, FinishRemovals{}}
+			}},
 		{Name: "swap-workloads", Needs: unhindered, Traits: Basic,
 			Change: func(s Sketch) bool { return s.RemoveWorkload() && s.AddWorkload() },
 			Steps: one(func(on selector.Hosts) Together {
