@@ -20,6 +20,14 @@ issues:
     reason: The bridge plugin has a new workload announce its address before the bridge's port forwards, so the old MAC stays cached.
     report: https://github.com/containernetworking/plugins/issues/756
 
+  - scenario: workload/ends-before-removal
+    impl: cni,config=
+    invariant: match
+    step: remove-workload
+    matches: ^\S+ has gone, and \S+ still has the firewall rule in nat POSTROUTING \S+, .* after its end
+    reason: The bridge plugin learns from the workload's link which address to stop masquerading, and so keeps the rules if that has gone.
+    report: https://github.com/containernetworking/plugins/issues/810
+
   - impl: cni
     skip: true
     lacks: "*"

@@ -146,7 +146,7 @@ var workload = []Scenario{{
 }, {
 	ID:        "workload/ends-before-removal",
 	Guarantee: "The removal of a workload that has ended already, and whose link has gone, leaves nothing behind.",
-	Report:    "https://github.com/aws/amazon-vpc-cni-k8s/issues/1939",
+	Report:    "https://github.com/containernetworking/plugins/issues/810",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RemoveWorkload{On: lab.Target(), Late: aMoment})).To(Succeed())
 		Expect(lab).To(BeHitless(ctx))
@@ -159,7 +159,7 @@ var workload = []Scenario{{
 	ID:        "workload/overtaken",
 	Guarantee: "A workload that gets another's name or address before that one's node has removed it is refused, or works from then on.",
 	Report:    "https://github.com/cilium/cilium/issues/10065",
-	Optional:  []fixtures.Need{"chosen-ip", "mobile-ip", "role:agent"},
+	Optional:  []fixtures.Need{"chosen-ip", "mobile-ip", "role:agent@node"},
 	Setup:     []Step{AddWorkload{Name: "mover"}},
 	Run: func(ctx context.Context, lab *Lab) {
 		for _, next := range []RecreateWorkload{{}, {KeepIP: true}, {KeepIP: true, To: lab.Peer()}} {

@@ -59,13 +59,28 @@ func (o *Offers) Change(edit func(*model.Wanted) error) error {
 }
 
 // Tell brings the implementation up to date. If a fault of its control plane is in the way, that is put off.
-func (o *Offers) Tell() error {
+func (o *Offers) Tell() error { return o.tell(func() {}) }
+
+// Request is Tell for a step that is no fault. Each change restarts that step's clock, since the network
+// cannot carry one out while the lab is still asking for those before it.
+func (o *Offers) Request() error {
+	record := o.runtime.record
+	step := record.Step().Index
+	return o.tell(func() {
+		if record.Step().Index == step {
+			record.Acted()
+		}
+	})
+}
+
+func (o *Offers) tell(asking func()) error {
 	changes := o.changes()
 	if len(changes) == 0 || o.owe(true) {
 		return nil
 	}
 	return o.runtime.queue.Attempt(Task{Bound: "workload", What: "the change of " + changes[0].what, Try: func(ctx context.Context) error {
 		for _, c := range o.changes() {
+			asking()
 			if err := o.provide(ctx, c.from, c.to); err != nil {
 				return err
 			}

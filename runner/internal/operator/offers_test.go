@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
@@ -22,8 +23,10 @@ func TestTheImplementationIsToldOnlyWhatHasChanged(t *testing.T) {
 	}
 	b.probes = allProbed{driver: b.driver}
 	var told []string
+	var asked []time.Duration
+	all := b.driver.workloads
 	o := NewOffers(impl, b.Runtime, func(_ context.Context, from, to *fixtures.Provision) error {
-		switch {
+		switch asked = append(asked, b.record.Step().Acted); {
 		case from == nil:
 			told = append(told, "make "+to.What)
 		case to == nil:
@@ -50,6 +53,12 @@ func TestTheImplementationIsToldOnlyWhatHasChanged(t *testing.T) {
 	tells("undo the rule w1-w2-udp-53", "change the service web")
 	b.driver.workloads = nil
 	tells("undo the service web")
+
+	b.driver.workloads = all
+	before := b.record.Step().Acted
+	if told = nil; o.Request() != nil || len(told) != 2 || asked[len(asked)-2] <= before || asked[len(asked)-1] <= asked[len(asked)-2] {
+		t.Errorf("%q were asked for with the clock at %v, which stood at %v", told, asked, before)
+	}
 }
 
 type allProbed struct {

@@ -86,7 +86,11 @@ func (l *Lab) Perform(step Step) {
 		if err := l.followKeepers(); err != nil {
 			return err
 		}
-		if err := l.Offers.Tell(); err != nil { // workloads may have come or gone
+		tell := l.Offers.Tell // workloads may have come or gone
+		if _, mixed := step.(Together); !mixed && about.Bound == "workload" && about.Reach == model.Nothing {
+			tell = l.Offers.Request
+		}
+		if err := tell(); err != nil {
 			return err
 		}
 		return traffic.Sync(l.Driver.Lab.Hosts())

@@ -36,7 +36,7 @@ func (l *Lab) want(edit func(*model.Wanted) error) error {
 		return err
 	}
 	l.Record.Acted()
-	return l.Offers.Tell()
+	return l.Offers.Request()
 }
 
 // find lists the workloads that a selector stands for. They must be of one tenant.
