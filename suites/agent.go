@@ -96,13 +96,14 @@ var agent = []Scenario{{
 	},
 }, {
 	ID:        "agent/new-tenant-after-restart",
-	Guarantee: "A tenant that is new to a restarted agent, or that returns after its last workload has gone, gets nothing that another has.",
+	Guarantee: "A tenant that is new to a restarted agent and controller, or that returns after its last workload has gone, gets nothing that another has.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1526974",
+	Optional:  []fixtures.Need{"role:controller"},
 	Lab:       Size{Tenants: 2},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, Restart{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, Restart{Service: "controller"}, Restart{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 
 		arrive := []Step{AddWorkload{On: node, Name: "near", Tenant: 3}, AddWorkload{On: lab.Peer(), Name: "far", Tenant: 3}}

@@ -42,8 +42,8 @@ var crash = []Scenario{{
 	},
 }, {
 	ID:        "crash/amid-saving",
-	Guarantee: "A node's program that dies just before it writes a file's contents starts again on what that left.",
-	Report:    "https://github.com/hashicorp/consul/issues/1221",
+	Guarantee: "A program of a node that dies just before it writes a file's contents starts again on what that left, and leaks nothing.",
+	Report:    "https://github.com/containernetworking/plugins/issues/498",
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, CrashAt{On: lab.Target(), During: "add-workload", Point: unwritten, IfMade: true})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

@@ -10,6 +10,9 @@ import (
 	. "github.com/reconverge/reconverge/runner"
 )
 
+// someRetries is how long a disk stays full, so that what tries again also fails again.
+const someRetries = time.Second
+
 var disk = []Scenario{{
 	ID:        "disk/full",
 	Guarantee: "A node whose disk was full while a workload was added recovers, and its OVS database still starts.",
@@ -18,7 +21,8 @@ var disk = []Scenario{{
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
-		Expect(lab.Do(ctx, FillDisk{On: node}, AddWorkload{On: lab.Peer()}, AddWorkload{On: node}, Heal{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, FillDisk{On: node}, AddWorkload{On: lab.Peer()}, AddWorkload{On: node})).To(Succeed())
+		Expect(lab.Do(ctx, Wait{For: someRetries}, Heal{On: node})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
 
 		Expect(lab.Do(ctx, RestartOVS{On: node})).To(Succeed())
@@ -41,7 +45,8 @@ var disk = []Scenario{{
 	Report:    "https://github.com/kubeovn/kube-ovn/issues/1968",
 	Needs:     controlTraffic,
 	Run: func(ctx context.Context, lab *Lab) {
-		Expect(lab.Do(ctx, FillDisk{On: Control}, AddWorkload{On: lab.Target()}, Heal{}, Kill{Service: updates})).To(Succeed())
+		Expect(lab.Do(ctx, FillDisk{On: Control}, AddWorkload{On: lab.Target()}, Wait{For: someRetries})).To(Succeed())
+		Expect(lab.Do(ctx, Heal{}, Kill{Service: updates})).To(Succeed())
 		expectRecovery(ctx, lab)
 		Expect(lab).To(HaveUniqueOwners(ctx))
 	},

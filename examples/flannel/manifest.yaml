@@ -59,7 +59,7 @@ state:
     each: true
     run: |
       for file in /var/lib/cni/networks/cbr0/10.*; do
-        [ ! -e "$file" ] || printf 'address\t%s\t%.64s\n' "${file##*/}" "$(cat "$file")"
+        [ ! -e "$file" ] || printf 'address\t%s\t%.64s\n' "${file##*/}" "$(grep -m1 . "$file" || echo nobody)"
       done
 
 variants:

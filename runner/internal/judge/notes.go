@@ -68,7 +68,8 @@ func planned(h *history.History, exit history.ServiceEvent) bool {
 			return event.What == history.Exited && step.Start <= event.At && event.At <= step.End && event.Host == exit.Host
 		}
 		if step.Crashes && within(exit) {
-			return killed(exit) || !slices.ContainsFunc(h.Services, func(other history.ServiceEvent) bool { return within(other) && killed(other) })
+			// A crash at a point kills whole programs. Other steps may kill a child, which its service need not survive.
+			return killed(exit) || step.Name != "crash-at" && !slices.ContainsFunc(h.Services, func(other history.ServiceEvent) bool { return within(other) && killed(other) })
 		}
 	}
 	return false

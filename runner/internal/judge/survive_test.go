@@ -47,6 +47,10 @@ func TestSurvive(t *testing.T) {
 		"an end for good":        {func(w *world) { dies(w, soon) }, reports.Fail, "stays dead"},
 		"a job that always ends": {func(w *world) { dies(w, time.Millisecond); dies(w, soon) }, reports.Pass, ""},
 		"the lab's kill":         {func(w *world) { w.Steps[1].Crashes = true; exit(w, clock, "was killed by SIGKILL", "") }, reports.Pass, ""},
+		"a panic at another's crash point": {func(w *world) {
+			w.Steps[1].Name, w.Steps[1].Crashes = "crash-at", true
+			exit(w, clock, "exited with status 2", "panic: boom")
+		}, reports.Fail, "boom"},
 		"a script's": {func(w *world) {
 			w.Steps[1].Scripts = []string{"kill -ABRT 7"}
 			exit(w, soon, "was killed by SIGABRT", "")

@@ -20,7 +20,7 @@ import (
 func init() {
 	define("Nodes",
 		eachHost[PowerOff]("power-off", "pulls the plug; lasting, also until `power-on`. Kernel state and `/run` go, the disk stays, nothing is detached"),
-		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address, with `ip-of` at that of a node that is off or removed. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died. With `wipe` a host that is no node has an empty disk"),
+		allHosts[PowerOn]("power-on", "boots it, with `ip: new` at an unused address, with `ip-of` at that of a node that is off or removed. Its workloads come back `late` after its services or, if `empty`, at `recreate-lost`. With `forget-sandboxes` the runtime sends no CNI DEL for those that died; where `attach` makes the links, they come back under new ids. With `wipe` a host that is no node has an empty disk"),
 		eachHost[Reboot]("reboot", "`power-off`, and `power-on` after `for`"),
 	)
 	explores(powerMoves)
