@@ -44,6 +44,7 @@ var crash = []Scenario{{
 	ID:        "crash/amid-saving",
 	Guarantee: "A program of a node that dies just before it writes a file's contents starts again on what that left, and leaks nothing.",
 	Report:    "https://github.com/containernetworking/plugins/issues/498",
+	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, CrashAt{On: lab.Target(), During: "add-workload", Point: unwritten, IfMade: true})).To(Succeed())
 		Expect(lab).To(Converge(ctx))

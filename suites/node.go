@@ -22,6 +22,7 @@ var nodes = []Scenario{{
 	ID:        "node/reboot-leaks-nothing",
 	Guarantee: "No address stays reserved for the workloads that a reboot ended, though the runtime has forgotten them and sends no removal.",
 	Report:    "https://github.com/containernetworking/plugins/issues/252",
+	Labels:    []string{smoke},
 	Needs:     []fixtures.Need{"state"},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, Reboot{On: lab.Target(), ForgetSandboxes: true})).To(Succeed())
@@ -53,6 +54,7 @@ var nodes = []Scenario{{
 	ID:        "node/removed-while-agent-down",
 	Guarantee: "An agent that was down when another node left keeps nothing of that node.",
 	Report:    "https://github.com/flannel-io/flannel/issues/2554",
+	Labels:    []string{smoke},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 

@@ -64,6 +64,7 @@ var workload = []Scenario{{
 	ID:        "workload/address-reused",
 	Guarantee: "A workload that takes over an address with another MAC is reached, on the same node and on another.",
 	Report:    "https://github.com/moby/moby/issues/36069",
+	Labels:    []string{smoke},
 	Needs:     []fixtures.Need{"mobile-ip"},
 	Run: func(ctx context.Context, lab *Lab) {
 		for _, to := range []Hosts{lab.Target(), lab.Peer()} {
