@@ -16,8 +16,11 @@ var upgrade = []Scenario{{
 	Guarantee: "The hosts get the new build one by one, in the manifest's order, and workloads added while the versions are mixed work.",
 	Report:    "https://github.com/kubeovn/kube-ovn/issues/4795",
 	Lab:       smallest,
+	Setup:     []Step{AddWorkload{Name: "near"}, AddWorkload{On: "peer", Name: "far"}},
 	Run: func(ctx context.Context, lab *Lab) {
-		Expect(lab.Do(ctx, Rolling{Steps: []Step{Upgrade{}}, Midway: addOnBoth(lab)})).To(Succeed())
+		// Each node has one workload that lives through all turns, and one that is replaced in each mix of versions.
+		replace := []Step{RecreateWorkload{On: lab.Target(), Name: "near"}, RecreateWorkload{On: lab.Peer(), Name: "far"}}
+		Expect(lab.Do(ctx, Rolling{Steps: []Step{Upgrade{}}, Midway: replace})).To(Succeed())
 		expectChangesHeard(ctx, lab)
 	},
 }, {

@@ -65,6 +65,26 @@ func (p pile) grows(counts []int) bool {
 	return counts[len(counts)-1] > highest && highest > counts[0]
 }
 
+// accrues sees the leak of a pooled pile through what was open only for a moment: each round has added
+// something that is still there, and the pile has grown by as much. Its last round is the present.
+func accrues(rounds [][]string) bool {
+	now := rounds[len(rounds)-1]
+	var lasting []int
+	for _, round := range rounds {
+		left, count := map[string]int{}, 0
+		for _, text := range now {
+			left[text]++
+		}
+		for _, text := range round {
+			if left[text]--; left[text] >= 0 {
+				count++
+			}
+		}
+		lasting = append(lasting, count)
+	}
+	return pile{pooled: true}.grows(lasting) && len(now)-len(rounds[0]) >= len(rounds)-1
+}
+
 func pilesOf(s *history.Snapshot) map[pile][]string {
 	piles := map[pile][]string{}
 	for i := range s.Hosts {
@@ -100,10 +120,11 @@ func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations
 	}
 	for at, texts := range pilesOf(s) {
 		var counts []int
+		var earlier [][]string
 		for _, round := range rounds {
-			counts = append(counts, len(round[at]))
+			counts, earlier = append(counts, len(round[at])), append(earlier, round[at])
 		}
-		if counts = append(counts, len(texts)); !newcomer[at.place] && at.grows(counts) {
+		if counts = append(counts, len(texts)); !newcomer[at.place] && (at.grows(counts) || at.pooled && accrues(append(earlier, texts))) {
 			example := history.Entry{Kind: at.kind, Text: leftOver(texts, rounds[len(rounds)-1][at], rounds[0][at])}
 			violations = append(violations, kept(at.place, at.kind, "%s has more with each round, %v, such as %s", at.place, counts, describeEntry(example)))
 		}
