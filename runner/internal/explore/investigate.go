@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// confirmations is how often a failure is repeated before it is left as one that does not reproduce.
+	// confirmations is how often, at least, a failure is repeated before it is left as one that does not reproduce.
 	confirmations = 4
 	// guesses bounds the smaller cases that run at once. Of those that fail, only one is of use.
 	guesses = 3
@@ -48,31 +48,32 @@ func (s *Search) investigate(ctx context.Context, f *Finding) {
 // explained reports whether there is nothing more to learn of a failure.
 func (s *Search) explained(f *Finding) bool { return f.Known() || s.twin(f) != nil }
 
-// confirm repeats a failure with all the probes: alone, and then after what its lab had done before.
+// confirm repeats a failure with all the probes, with ever more of what came before it, until it fails again.
 func (s *Search) confirm(ctx context.Context, f *Finding) {
-	repeat := func(f *Finding, times int) {
-		job := s.scratch(f.Case, f.number, false)
-		for tries, batch := 0, min(max(1, s.Pool.Width(job)), 2); tries < times && f.Failures == 0 && ctx.Err() == nil; tries += batch {
-			f.count(s.beside(ctx, slices.Repeat([]pool.Job{job}, batch)))
+	replays := f.replays()
+	for _, c := range replays {
+		again, job := *f, s.scratch(c, f.number, false)
+		again.Case, again.Original, again.Runs = c, max(f.Original, c.Faults()), 0
+		times, batch := max(2, confirmations/len(replays)), min(max(1, s.Pool.Width(job)), 2)
+		for tries := 0; tries < times && again.Failures == 0 && ctx.Err() == nil; tries += batch {
+			again.count(s.beside(ctx, slices.Repeat([]pool.Job{job}, batch)))
 		}
+		if again.Failures > 0 {
+			*f = again
+			return
+		}
+		f.Runs += again.Runs
 	}
+}
+
+// replays lists the round that failed, its plan, and all that its lab did, as far as those differ.
+func (f *Finding) replays() []Case {
 	alone, generated := f.Case.(sequence)
-	if !generated || len(f.past) == 0 {
-		repeat(f, confirmations)
-		return
+	if !generated {
+		return []Case{f.Case}
 	}
-	if repeat(f, confirmations/2); f.Failures > 0 {
-		return
-	}
-	whole := *f
-	whole.Case, whole.Runs = alone.after(f.past), 0
-	whole.Original = whole.Faults()
-	s.Say("It did not fail alone; repeating it after the %d faults that its lab had had", whole.Faults()-f.Faults())
-	if repeat(&whole, confirmations/2); whole.Failures > 0 {
-		*f = whole
-	} else {
-		f.Runs += whole.Runs
-	}
+	all := slices.DeleteFunc([]Case{alone.suspect(), alone, alone.after(f.past)}, func(c Case) bool { return !c.(sequence).legitimate() })
+	return slices.CompactFunc(all, func(a, b Case) bool { return a.Faults() == b.Faults() })
 }
 
 // smallest shrinks a failure, but no further than to one that is known.

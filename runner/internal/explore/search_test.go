@@ -120,7 +120,7 @@ func TestWhatIsNoFinding(t *testing.T) {
 	for want, p := range map[string]*pretence{
 		"Left out as known":   {verdict: reports.Known, breaks: deletesFlows},
 		"0 failed, 0 known, ": {verdict: reports.Error, breaks: deletesFlows},
-		"Not confirmed, in 4 repeats": {verdict: reports.Fail, breaks: func(step steps.Step) bool {
+		"Not confirmed, in ": {verdict: reports.Fail, breaks: func(step steps.Step) bool {
 			defer func() { first = first && !deletesFlows(step) }()
 			return first && deletesFlows(step)
 		}},
@@ -189,14 +189,15 @@ func TestWhatBuildsUpIsRepeatedAloneThenWithItsPastAndThenShrunk(t *testing.T) {
 	if len(s.Confirmed()) != 1 {
 		t.Fatal(text)
 	}
-	alone, whole, f := p.replays[0].Scenario, p.replays[confirmations/2].Scenario, s.Confirmed()[0]
+	confirming := 2 + slices.IndexFunc(p.replays, func(job pool.Job) bool { return failed(p.outcome(t.Context(), nil, job).Run) })
+	alone, whole, f := p.replays[0].Scenario, p.replays[confirming-1].Scenario, s.Confirmed()[0]
 	if !strings.HasSuffix(whole.ID, strings.TrimPrefix(alone.ID, "explore/")) || len(whole.Steps) <= len(alone.Steps) {
 		t.Errorf("it repeated %s, and then %s", alone.ID, whole.ID)
 	}
 	if f.Faults() >= f.Original || p.outcome(t.Context(), nil, s.Job(f.Plan(), 0)).Run.Verdict != reports.Fail {
 		t.Errorf("the finding was not shrunk, or does not fail by itself:\n%s", text)
 	}
-	for _, job := range slices.Concat(p.replays[:confirmations], p.replays[len(p.replays)-s.Repeat:]) {
+	for _, job := range slices.Concat(p.replays[:confirming], p.replays[len(p.replays)-s.Repeat:]) {
 		if job.Settings.Sparse {
 			t.Errorf("%s was confirmed with fewer probes", job.Scenario.ID)
 		}
