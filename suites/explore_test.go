@@ -19,6 +19,20 @@ func TestExploreLeavesAFileThatTellsBrokenFromFixed(t *testing.T) {
 	}
 }
 
+func TestAPlanOfAWarmLabIsRepeatedAloneAndWithItsPast(t *testing.T) {
+	onlyInFull(t)
+	o := results(t, "explore", "--impl", "l2pop", "--no-scenarios", "--plans", "2", "--parallel", "1")
+	o.expect(t, 0, "Plans: 2 passed", "Labs built for them: 1.")
+	alone, _ := filepath.Glob(filepath.Join(o.dir, "evidence", "*", "alone.yaml"))
+	if len(alone) != 1 {
+		t.Fatalf("the plans with a past are %q", alone)
+	}
+	for _, file := range []string{alone[0], filepath.Join(filepath.Dir(alone[0]), "plan.yaml")} {
+		results(t, "run", file, "--impl", "l2pop").expect(t, 0)
+	}
+	reconverge(t, "report", o.dir, "--within", "4s", "--out", filepath.Join(t.TempDir(), "out")).expect(t, 0)
+}
+
 func TestExploreFindsNothingInTheReferences(t *testing.T) {
 	onlyInFull(t)
 	results(t, "explore", "--for", "10m").expect(t, 0, "Findings: 0.")

@@ -70,7 +70,7 @@ func (s *Search) Run(ctx context.Context) error {
 	for s.fill(ctx, s.labs, nil); s.running > 0; {
 		freed := s.read(ctx, <-s.endings)
 		for len(s.suspects) > 0 {
-			s.fill(ctx, s.labs/2, freed)
+			s.fill(ctx, s.meanwhile(), freed)
 			f := s.suspects[0]
 			s.suspects, freed = s.suspects[1:], nil
 			s.look(ctx, f)
@@ -110,7 +110,15 @@ func (s *Search) fill(ctx context.Context, width int, freed *warmLab) {
 	}
 }
 
-// beside runs jobs while the search goes on with half of the machine.
+// meanwhile is how many labs search on while a failure is looked into: half, or none if it may be the last that is wanted.
+func (s *Search) meanwhile() int {
+	if len(s.Confirmed())+1 == s.Findings {
+		return 0
+	}
+	return s.labs / 2
+}
+
+// beside runs jobs while the search goes on.
 func (s *Search) beside(ctx context.Context, jobs []pool.Job) (outcomes []pool.Outcome) {
 	done := make(chan error)
 	go func() {
@@ -125,7 +133,7 @@ func (s *Search) beside(ctx context.Context, jobs []pool.Job) (outcomes []pool.O
 			return outcomes
 		case e := <-s.endings:
 			freed := s.read(ctx, e)
-			s.fill(ctx, s.labs/2, freed)
+			s.fill(ctx, s.meanwhile(), freed)
 		}
 	}
 }
