@@ -25,6 +25,14 @@ issues:
     cause: still gives the packets of \S+ the source .* only for flows that were under way
     reason: OVN deletes a floating IP's flows and keeps its tracked connections, so those under way keep it as their source.
 
+  - scenario: nat/holder-recreated
+    impl: neutron-ovn
+    invariant: converge
+    step: recreate-workload
+    paths: {touching: new, classes: [public]}
+    cause: 'new connections cross \S+, and flows that were under way do not: their tracked connections were not flushed'
+    reason: OVN keeps a floating IP's tracked connections, so those under way stay with the holder that has gone.
+
   - scenario: identity/rename-node
     impl: neutron-ovn
     invariant: converge
