@@ -23,6 +23,8 @@ type gap struct {
 	open bool
 	// lossless is set if its probes were held up, and none was lost.
 	lossless bool
+	// sluggish is set if the first probe to arrive again was late.
+	sluggish bool
 	// first is set if the path had never worked before it.
 	first  bool
 	coarse bool
@@ -106,6 +108,12 @@ func (t track) least(g gap, less time.Duration) time.Duration {
 	return max(retransmitAfter, (seen-oneRetransmission)/2)
 }
 
+// starved reports whether a gap may be only the machine's. A probe that crosses the network more than once
+// runs out of time on a switch that gets little of a processor, while single datagrams are merely late.
+func (t track) starved(g gap, withheld time.Duration) bool {
+	return (t.Kind == history.NewTCP || t.Kind == history.ICMP) && g.sluggish && 2*withheld >= g.lasted-g.began
+}
+
 // follow reads a path's spans as they stood at end. What the history learned later changes nothing.
 func follow(h *history.History, index int, since, end time.Duration) track {
 	t := track{index: index, Path: &h.Paths[index]}
@@ -138,7 +146,7 @@ func follow(h *history.History, index int, since, end time.Duration) track {
 		case history.Late:
 			// It waited somewhere for the path to come back, and so tells when that was. But a new
 			// connection waits for TCP's timer, and shows only that a packet was lost when it was made.
-			if t.Kind == history.NewTCP {
+			if current.sluggish = true; t.Kind == history.NewTCP {
 				current.lasted = span.First
 				finish(span.First + h.Lab.Period)
 			} else {

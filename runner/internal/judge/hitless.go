@@ -132,7 +132,10 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 	spacing := max(h.Lab.Period, c.Sampled, hidden(h, c, 0))
 	for _, t := range tracks {
 		// A gap is proved by what is left of it without the time that the machine kept from the implementation.
-		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool { return t.least(g, withheld(h, g.began, g.lasted)) <= c.Bound })
+		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool {
+			kept := withheld(h, g.began, g.lasted)
+			return t.least(g, kept) <= c.Bound || t.starved(g, kept)
+		})
 		if len(proved) > 0 {
 			f.Broken = append(f.Broken, t.index)
 		} else if t.Kind == history.HeldTCP && !t.exceeds(c.Bound) {

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -95,6 +96,29 @@ func TestAHeldConnectionsGapCountsOnlyIfNamedAndLessItsTimers(t *testing.T) {
 			w.path(0, 1, history.UDP, period)
 		})
 		w.check.NamesHeld, w.Crowding = c.named, []history.Crowding{{From: clock, To: clock + c.gap, Waited: c.busy}}
+		w.state(100 * milli)
+		expect(t, Whole(&w.History), c.verdict, "")
+	}
+}
+
+func TestRoundTripsThatTimeOutOnAStarvedMachineProveNoGap(t *testing.T) {
+	for _, c := range []struct {
+		kind    history.Kind
+		busy    time.Duration
+		then    history.Fate
+		verdict reports.Verdict
+	}{
+		{history.NewTCP, 700 * milli, history.Late, reports.Error}, {history.ICMP, 700 * milli, history.Late, reports.Error},
+		{history.UDP, 700 * milli, history.Late, reports.Fail}, {history.NewTCP, 300 * milli, history.Late, reports.Fail},
+		{history.NewTCP, 700 * milli, history.Delivered, reports.Fail},
+	} {
+		w := excused(func(w *world) {
+			w.path(0, 1, c.kind, period, after(0, time.Second))
+			back := w.Paths[0].Spans[2]
+			first := history.Span{Fate: c.then, First: back.First - milli, Last: back.First - milli, Arrived: back.First, Probes: 1}
+			w.Paths[0].Spans = slices.Insert(w.Paths[0].Spans, 2, first)
+		})
+		w.Crowding = []history.Crowding{{From: clock, To: clock + time.Second, Waited: c.busy}}
 		w.state(100 * milli)
 		expect(t, Whole(&w.History), c.verdict, "")
 	}
