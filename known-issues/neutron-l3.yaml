@@ -9,14 +9,49 @@ issues:
     log: {service: neutron-openvswitch-agent, line: Preparing filters for devices}
     reason: On a switch without flows the agent first lets all packets through, and then sets up the security groups.
 
-  - scenario: workload/migrate
+  - scenario: ovs/ports-renumbered
+    impl: neutron-l3
+    invariant: isolate
+    step: renumber-ports
+    paths: {touching: faulted, classes: [policy, spoofing]}
+    intermittent: true
+    reason: The firewall's flows name the old port numbers until the agent's next poll, and what they do not match is let through.
+
+  - scenario: ovs/ports-renumbered
     impl: neutron-l3
     invariant: converge
-    step: migrate
-    paths: {between: [target, peer], classes: [cross], kinds: [tcp-held]}
-    matches: did not resume, though new ones work
+    step: renumber-ports
+    paths: {touching: faulted, classes: [cross, way-out, public]}
+    matches: still down
+    cause: the flow for patch-int still uses the old port number
+    reason: The agent reads the numbers of its patch ports only when it makes them.
+
+  - scenario: node/*
+    impl: neutron-l3
+    invariant: isolate
+    step: reboot
+    paths: {touching: faulted, classes: [policy, spoofing]}
+    log: {service: neutron-openvswitch-agent, line: Preparing filters for devices}
     intermittent: true
-    reason: A new port gets its VLAN before its firewall, so conntrack misses a handshake's window scale, and later drops a larger segment.
+    reason: A port gets its VLAN before its security groups, and after a reboot its workload does not wait for those.
+
+  - scenario: identity/rename-node
+    impl: neutron-l3
+    invariant: isolate
+    step: rename
+    paths: {between: [faulted, faulted], classes: [local]}
+    cause: the port \S+ of br-int has the tag 4095
+    intermittent: true
+    reason: After a rename the ports of all tenants share the dead VLAN, until the former agent's flows are deleted.
+
+  - scenario: policy/changed-while-cut-off
+    impl: neutron-l3
+    invariant: isolate
+    step: heal
+    paths: {to: target, classes: [policy]}
+    matches: which must not get it, still \S+ after "heal"
+    log: {service: neutron-openvswitch-agent, line: Reconnected to AMQP server}
+    reason: A changed rule is pushed once, to queues that do not outlast RabbitMQ, and the agent's cache never asks again.
 
   - scenario: gateway/*
     impl: neutron-l3
