@@ -53,6 +53,22 @@ issues:
     log: {service: neutron-openvswitch-agent, line: Reconnected to AMQP server}
     reason: A changed rule is pushed once, to queues that do not outlast RabbitMQ, and the agent's cache never asks again.
 
+  - scenario: gateway/uplink-lost
+    impl: neutron-l3
+    invariant: converge
+    step: blackhole
+    paths: {classes: [way-out, public]}
+    cause: sends nothing to the outside since .* has not taken over
+    reason: VRRP runs only on the tunnels, so a gateway that has lost the outside keeps its routers (ha_vrrp_health_check_interval is 0).
+
+  - scenario: nat/holder-recreated
+    impl: neutron-l3
+    invariant: converge
+    step: recreate-workload
+    paths: {touching: new, classes: [public]}
+    cause: 'new connections cross \S+, and flows that were under way do not: their tracked connections were not flushed'
+    reason: The L3 agent keeps a floating IP's tracked connections when it stays in the router, so those under way go to the holder that has gone.
+
   - scenario: gateway/*
     impl: neutron-l3
     invariant: hitless
