@@ -69,6 +69,13 @@ issues:
     cause: 'new connections cross \S+, and flows that were under way do not: their tracked connections were not flushed'
     reason: The L3 agent keeps a floating IP's tracked connections when it stays in the router, so those under way go to the holder that has gone.
 
+  - scenario: node/removed-while-agent-down
+    impl: neutron-l3
+    invariant: match
+    step: start
+    matches: ^node-\d+ has gone, and \S+ still has the port vxlan-\S+ to \S+ on br-tun
+    reason: The agent deletes a tunnel port only on a message, and at its start it cleans up flows but no ports.
+
   - scenario: gateway/*
     impl: neutron-l3
     invariant: hitless
