@@ -61,6 +61,14 @@ issues:
     cause: sends nothing to the outside since .* has not taken over
     reason: VRRP runs only on the tunnels, so a gateway that has lost the outside keeps its routers (ha_vrrp_health_check_interval is 0).
 
+  - scenario: gateway/tunnels-lost
+    impl: neutron-l3
+    invariant: converge
+    step: blackhole
+    paths: {classes: [way-out, public]}
+    cause: still sends the workloads' packets to the external network
+    reason: VRRP runs on the tunnels, so a gateway that has lost them is primary too, and both answer the outside.
+
   - scenario: nat/holder-recreated
     impl: neutron-l3
     invariant: converge
