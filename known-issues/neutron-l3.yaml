@@ -95,6 +95,16 @@ issues:
 
   - scenario: control/missed-update
     impl: neutron-l3,l2pop=on
+    invariant: converge
+    step: heal
+    paths: {from: target, to: new, classes: [cross]}
+    matches: still down
+    cause: no tunnel or flow of \S+ leads to
+    intermittent: true
+    reason: l2population announces a port once, to queues that do not outlast RabbitMQ.
+
+  - scenario: control/missed-update
+    impl: neutron-l3,l2pop=on
     invariant: match
     step: heal
     matches: ^w\d+ has gone, and \S+ still has the flow table=20,priority=2,dl_vlan=\d+,dl_dst=\S+ actions=pop_vlan,\S+,output:\d+ on br-tun

@@ -51,3 +51,17 @@ func TestSweepRefusesBadFlagsBeforeAnyLab(t *testing.T) {
 	reconverge(t, "sweep", "--phase", "restrat").expect(t, 2, `did you mean "restart"?`)
 	reconverge(t, "sweep", "--at", "address * on lbr0").expect(t, 2, `"after: NAME"`)
 }
+
+func TestTheChangesOfAnotherUsersServiceAreSeen(t *testing.T) {
+	needRoot(t)
+	manifest := writeFile(t, "manifest.yaml", `
+extends: l2pop
+groups:
+  - name: control
+    services: [{name: scribe, user: nobody, run: 'echo a >/var/scribe/page; exec sleep infinity'}]
+    setup: [{name: desk, run: mkdir -m 777 /var/scribe}]`)
+	scenario := writeFile(t, "s.yaml", `
+lab: {nodes: 2, workloads: 1}
+steps: [crash-at: {on: control, service: scribe, point: "before: file: write *"}, converge]`)
+	results(t, "run", scenario, "--impl", manifest).expect(t, 0, "1 passed")
+}

@@ -244,7 +244,8 @@ func execute(command Command, files []uintptr, kill func()) (*sandbox.Process, e
 	}
 	defer socket.Close()
 	attr.Files = append(attr.Files, socket.Fd())
-	return sandbox.Spawn(BinDir+"/"+intercept.ShimName, append([]string{intercept.ShimName, path}, command.Argv...), attr)
+	// A program of another user may not follow the links in BinDir.
+	return sandbox.Spawn("/proc/self/exe", append([]string{intercept.ShimName, path}, command.Argv...), attr)
 }
 
 func firstOfEach(env []string) []string {

@@ -130,7 +130,7 @@ func NewLab(config Config) (*Lab, error) {
 	}
 	bin := filepath.Join(sandbox.SharedSource, filepath.Base(BinDir))
 	err := errors.Join(sandbox.DisableIPv6(), os.MkdirAll(bin, 0o755))
-	for _, name := range append([]string{intercept.ShimName}, config.Programs...) {
+	for _, name := range config.Programs {
 		// This link stays right even if the file is replaced by a new build during the run.
 		err = errors.Join(err, os.Symlink("/proc/1/exe", filepath.Join(bin, name)))
 	}
