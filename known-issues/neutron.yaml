@@ -44,6 +44,25 @@ issues:
     cause: \(the link of \S+\) is on no bridge
     reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
 
+  - scenario: [ovs/restart-with-many, disk/full]
+    impl: neutron,l2pop=on
+    invariant: converge
+    step: restart-ovs
+    paths: {touching: faulted, classes: [cross]}
+    matches: still down
+    cause: br-tun lost \d+ flows
+    reason: After a restart of OVS the server sends a network's tunnels again only to a node that has one or two of its ports.
+
+  - scenario: disk/control-full
+    impl: neutron
+    invariant: converge
+    step: add-workload
+    paths: {touching: new, classes: [local, cross]}
+    matches: still down
+    log: {service: neutron-openvswitch-agent, line: Timeout in RPC method update_device_list}
+    intermittent: true
+    reason: A call that is lost with RabbitMQ holds up the agent's loop for rpc_response_timeout, 60s, and a back-off.
+
   - scenario: ovs/restart-with-flow-restore
     impl: neutron
     invariant: hitless

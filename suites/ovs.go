@@ -24,6 +24,15 @@ var ovs = []Scenario{{
 	Labels:    []string{founding, smoke},
 	Run:       restartOVS,
 }, {
+	ID:        "ovs/restart-with-many",
+	Guarantee: "A restart of OVS is also survived by a node that has more than a tenant's first two workloads.",
+	Report:    "https://bugs.launchpad.net/neutron/+bug/1460164",
+	Lab:       Size{Nodes: 2, Workloads: 4},
+	Run: func(ctx context.Context, lab *Lab) {
+		Expect(lab.Do(ctx, RestartOVS{On: lab.Target()})).To(Succeed())
+		Expect(lab).To(Converge(ctx))
+	},
+}, {
 	ID:        "ovs/restart-whole-stack",
 	Guarantee: "Stopping the agent, restarting OVS and starting the agent brings every workload back.",
 	Report:    "https://github.com/openshift/sdn/issues/47",
