@@ -44,14 +44,25 @@ issues:
     cause: \(the link of \S+\) is on no bridge
     reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
 
-  - scenario: [ovs/restart-with-many, disk/full]
+  - scenario: ovs/restart-with-many
     impl: neutron,l2pop=on
     invariant: converge
     step: restart-ovs
     paths: {touching: faulted, classes: [cross]}
     matches: still down
-    cause: br-tun lost \d+ flows
+    cause: br-tun table 20. no flow for
+    # An agent that dies of the restart asks for everything when it is back.
+    intermittent: true
     reason: After a restart of OVS the server sends a network's tunnels again only to a node that has one or two of its ports.
+
+  - scenario: disk/full
+    impl: neutron,l2pop=on
+    invariant: converge
+    step: restart-ovs
+    paths: {from: target, classes: [cross], kinds: [udp-broadcast]}
+    cause: a port or a tunnel is missing from where the tenant's broadcasts are flooded
+    intermittent: true
+    reason: A network with three ports on the node is not sent its tunnels again, and learns back only its unicasts.
 
   - scenario: disk/control-full
     impl: neutron

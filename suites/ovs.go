@@ -27,7 +27,7 @@ var ovs = []Scenario{{
 	ID:        "ovs/restart-with-many",
 	Guarantee: "A restart of OVS is also survived by a node that has more than a tenant's first two workloads.",
 	Report:    "https://bugs.launchpad.net/neutron/+bug/1460164",
-	Lab:       Size{Nodes: 2, Workloads: 4},
+	Lab:       Size{Nodes: 2, Workloads: 3, Tenants: 1},
 	Run: func(ctx context.Context, lab *Lab) {
 		Expect(lab.Do(ctx, RestartOVS{On: lab.Target()})).To(Succeed())
 		Expect(lab).To(Converge(ctx))
