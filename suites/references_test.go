@@ -42,14 +42,20 @@ func TestTheReferencesDeclareWhatTheyHave(t *testing.T) {
 	}
 }
 
+// writesNothing names the scenario whose crash point a reference never reaches, since that host keeps no file for a workload.
+var writesNothing = map[string]string{"hostsubnet": "crash/store-amid-saving", "l2pop": "crash/amid-saving"}
+
 // maySkip accepts a skip for what the manifest lacks, unless the scenario catches a defect of that
-// reference. It accepts none that a lab decided.
+// reference. Of those that a lab decides, it accepts only the one in writesNothing.
 func maySkip(reference string, run reports.Run, containers bool) bool {
 	if labelled(run.Scenario, "docker") {
 		return !containers
 	}
 	if labelled(run.Scenario, "quorum") { // they have one control host by default
 		return true
+	}
+	if run.Scenario == writesNothing[reference] {
+		return strings.Contains(run.Reason, "would prove nothing")
 	}
 	claimed := slices.ContainsFunc(everyClaim(), func(c claim) bool { return c.reference == reference && c.scenario == run.Scenario })
 	return strings.HasPrefix(run.Reason, "the manifest lacks ") && !claimed

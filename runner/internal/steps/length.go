@@ -16,6 +16,8 @@ func Length(list []Step) (total time.Duration) {
 			total += cmp.Or(step.AtLeast, UsualTimeout)
 		case AddNode:
 			total += 2 * time.Second // it boots, and every later round of probes is longer
+		case CrashAt:
+			total += 5 * time.Second // it waits for a lull, and for longer if its point does not come
 		case Converge:
 			total += cmp.Or(step.Hold, hold)
 		default:
