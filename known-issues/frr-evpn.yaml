@@ -43,3 +43,4 @@ issues:
     lacks: "*"
     except: [role:agent, role:rib, role:controller, tenants, node-removal, chosen-ip, mobile-ip, chosen-mac, lab-namespaces, feature:broadcast, netem, path:local, path:cross]
     reason: It has no Open vSwitch, no store or leases, one reflector, and no offers.
+  - {scenario: [crash/amid-saving, crash/store-amid-saving], impl: frr-evpn, skip: true, reason: Its programs write no file for a workload.}

@@ -137,3 +137,4 @@ issues:
       offer:way-out, offer:public-addresses, offer:policy, offer:anti-spoofing, offer:ipv6, offer:dhcp, offer:dns, offer:migration,
     ]
     reason: It is no part of this deployment of Neutron.
+  - {scenario: crash/amid-saving, impl: neutron-l3, skip: true, reason: Its programs on a node write no file for a workload.}

@@ -51,3 +51,4 @@ issues:
       offer:way-out, offer:public-addresses, offer:policy, offer:anti-spoofing, offer:ipv6, offer:dhcp, offer:dns, offer:migration,
     ]
     reason: It is no part of this deployment of Neutron.
+  - {scenario: crash/amid-saving, impl: neutron-ovn, skip: true, reason: Its programs on a node write no file for a workload.}

@@ -196,3 +196,4 @@ issues:
     ]
     reason: It is no part of this deployment of Neutron.
   - {impl: "neutron,l2pop=off", skip: true, lacks: "feature:l2population", reason: l2population is off.}
+  - {scenario: crash/amid-saving, impl: neutron, skip: true, reason: Its programs on a node write no file for a workload.}

@@ -59,3 +59,4 @@ issues:
     ]
     reason: It is no part of this deployment of OVN.
   - {impl: "ovn,topology=routed", skip: true, lacks: [mobile-ip, "offer:migration"], reason: An address belongs to its node's subnet.}
+  - {scenario: crash/amid-saving, impl: ovn, skip: true, reason: Its programs on a node write no file for a workload.}
