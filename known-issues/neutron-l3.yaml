@@ -35,6 +35,15 @@ issues:
     intermittent: true
     reason: A port gets its VLAN before its security groups, and after a reboot its workload does not wait for those.
 
+  - scenario: workload/migrate
+    impl: neutron-l3
+    invariant: isolate
+    step: migrate
+    paths: {from: peer, classes: [spoofing]}
+    log: {service: neutron-openvswitch-agent, line: Preparing filters for devices}
+    intermittent: true
+    reason: A port gets its VLAN before its security groups, and a workload that has moved is running already.
+
   - scenario: identity/rename-node
     impl: neutron-l3
     invariant: isolate
