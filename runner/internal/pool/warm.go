@@ -28,7 +28,7 @@ type Lab struct {
 	// mu guards what the session tells of the present job.
 	mu    sync.Mutex
 	job   *Job
-	logs  []history.LogLine
+	logs  recentLines
 	named []history.LogLine
 	files []engine.File
 }
@@ -38,7 +38,7 @@ func (l *Lab) Close() {
 	if l.session != nil {
 		l.session.Destroy()
 	}
-	l.session, l.past, l.jobs, l.logs, l.named, l.files = nil, nil, 0, nil, nil, nil
+	l.session, l.past, l.jobs, l.named, l.files = nil, nil, 0, nil, nil
 }
 
 // takes reports whether the lab is the one that the job would get, but for its past.
@@ -72,7 +72,7 @@ func (p *Pool) Continue(ctx context.Context, lab *Lab, job Job) (Outcome, error)
 	whole.Steps = lab.past
 	lab.mu.Lock()
 	files := lab.files
-	o.Logs, o.logged, lab.job, lab.logs, lab.named, lab.files = lab.logs, lab.named, nil, nil, nil, nil
+	o.Logs, o.logged, lab.job, lab.named, lab.files = lab.logs.take(), lab.named, nil, nil, nil
 	lab.mu.Unlock()
 	if !right {
 		lab.Close()
@@ -96,7 +96,9 @@ func (j *Job) Withheld(o Outcome) bool {
 func (p *Pool) proceed(ctx context.Context, lab *Lab, job *Job) (o Outcome, right bool) {
 	o = Outcome{Run: job.Blank(), Before: lab.jobs}
 	lab.mu.Lock()
-	lab.job = job
+	if lab.job = job; lab.session == nil {
+		lab.logs = recentLines{}
+	}
 	lab.mu.Unlock()
 	began, observer := time.Now(), p.observe(lab)
 	if lab.session == nil {
@@ -134,9 +136,6 @@ func (p *Pool) build(ctx context.Context, job Job, observer session.Observer) *s
 	return session.Start(ctx, setup, observer)
 }
 
-// maxKept bounds the lines that wait for the end of a job. The latest stay.
-const maxKept = 50_000
-
 // observe keeps a job's evidence until its verdict tells whether to store it. What is logged between two jobs goes to the second.
 func (p *Pool) observe(lab *Lab) session.Observer {
 	return session.Observer{
@@ -150,7 +149,7 @@ func (p *Pool) observe(lab *Lab) session.Observer {
 		Log: func(line history.LogLine) {
 			lab.mu.Lock()
 			defer lab.mu.Unlock()
-			if lab.logs = append(lab.logs[max(0, len(lab.logs)-maxKept):], line); p.Known.Wants(line) {
+			if lab.logs.add(line); p.Known.Wants(line) {
 				lab.named = append(lab.named[max(0, len(lab.named)-maxLogged):], line)
 			}
 		},
