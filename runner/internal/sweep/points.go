@@ -17,6 +17,8 @@ const after = "after: "
 var (
 	ordinal = regexp.MustCompile(` #[0-9]+$`)
 	address = regexp.MustCompile(`\b[0-9]{1,3}(\.[0-9]{1,3}){3}\b`)
+	// hostLink is a workload's RC_HOST_LINK, whose number tells how many the lab has had.
+	hostLink = regexp.MustCompile(`\btap[0-9]+\b`)
 )
 
 // Points names the moment after each change of a listing's history, in order.
@@ -63,6 +65,7 @@ func name(changes []string, unsteady []netip.Prefix) (points []string) {
 			}
 			return text
 		})
+		pattern = hostLink.ReplaceAllString(pattern, "tap*")
 		pattern = steps.LinkRole.ReplaceAllString(pattern, "*$1*") // a step would take it for a link's role
 		nth, matches := 1, glob(pattern)
 		for _, other := range earlier {

@@ -28,12 +28,12 @@ func find(point string, changes []string) int {
 	})
 }
 
-func TestAPointFindsItsChangeWhicheverSubnetsTheNodesDrew(t *testing.T) {
+func TestAPointFindsItsChangeWhicheverSubnetsAndLinksALabHas(t *testing.T) {
 	unsteady := []netip.Prefix{netip.MustParsePrefix("10.1.0.0/24"), netip.MustParsePrefix("10.1.1.0/24")}
-	redraw := strings.NewReplacer("10.1.0.", "10.1.1.", "10.1.1.", "10.1.0.")
+	redraw := strings.NewReplacer("10.1.0.", "10.1.1.", "10.1.1.", "10.1.0.", "tap7", "tap13")
 	change := rapid.SampledFrom([]string{
 		"address 10.1.0.1/24 on lbr0", "address 10.1.1.1/24 on lbr0", "address 10.1.254.1/24 on lbr0",
-		"link lbr0 up", "file: write /var/lib/{bridge}", "file: write /var/lib/10.1.0.7",
+		"link lbr0 up", "link tap7 master lbr0", "link tap1 master lbr0", "file: write /var/lib/{bridge}", "file: write /var/lib/10.1.0.7",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		changes := rapid.SliceOf(change).Draw(t, "changes")

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/netip"
@@ -79,6 +80,7 @@ func (t *tree) pathChange(c *call, p pathCall) (string, error) {
 		action = "remove"
 	case p.verb == makesFolder && !exists:
 		action = "create folder"
+		t.learnAlias(c, file, false)
 	case p.verb == links && !exists:
 		action = "link"
 	default:
@@ -115,11 +117,11 @@ func (t *tree) holdsState(st *unix.Stat_t) bool {
 	return st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink > 0 && !slices.Contains(t.program.Logs[:], fileID{st.Dev, st.Ino})
 }
 
-// learnAlias gives a new file a stable name if its own is made up. A random name
+// learnAlias gives a new file or folder a stable name if its own is made up. A random name
 // cannot be told by its looks, but mkstemp and its kin all create the file
 // exclusively and privately. So does host-local IPAM, under an address.
 func (t *tree) learnAlias(c *call, file string, private bool) {
-	folder, base := path.Split(file)
+	base := path.Base(file)
 	if _, err := netip.ParseAddr(base); err == nil {
 		return
 	}
@@ -133,15 +135,17 @@ func (t *tree) learnAlias(c *call, file string, private bool) {
 		})
 	}
 	if alias != base {
-		t.aliases[file] = folder + alias
+		t.aliases[file] = alias
 	}
 }
 
 func (t *tree) fileName(file string) string {
-	if alias, ok := t.aliases[file]; ok {
-		file = alias
+	parts := strings.Split(file, "/")
+	named := slices.Clone(parts)
+	for i := range parts {
+		named[i] = cmp.Or(t.aliases[strings.Join(parts[:i+1], "/")], parts[i])
 	}
-	return stable(tempDir.ReplaceAllString(file, "/<temp>"))
+	return stable(tempDir.ReplaceAllString(strings.Join(named, "/"), "/<temp>"))
 }
 
 // resolve returns the call's path as the caller's mount namespace has it, with

@@ -142,11 +142,13 @@ func TestOnlyStateFilesAreListedAndUnderStableNames(t *testing.T) {
 		mkdir -p /mnt/state; ln -s /mnt/state /mnt/alias; cd /mnt/alias
 		echo 1 > lease; echo 2 > /mnt/alias/lease
 		t=$(mktemp -p . lease.XXXXXX); echo 3 >> $t; mv $t lease
-		echo 4 > lease.$$; rm -f lease.$$ missing`,
+		echo 4 > lease.$$; rm -f lease.$$ missing
+		mkdir run.$$; : > run.$$/flag`,
 		"file: create folder /mnt/state", "file: link /mnt/alias",
 		"file: create /mnt/state/lease", "file: write /mnt/state/lease", "file: truncate /mnt/state/lease", "file: write /mnt/state/lease #2",
 		"file: create /mnt/state/<temp>", "file: write /mnt/state/<temp>", "file: rename to /mnt/state/lease",
-		"file: create /mnt/state/lease.<pid>", "file: write /mnt/state/lease.<pid>", "file: remove /mnt/state/lease.<pid>")
+		"file: create /mnt/state/lease.<pid>", "file: write /mnt/state/lease.<pid>", "file: remove /mnt/state/lease.<pid>",
+		"file: create folder /mnt/state/run.<pid>", "file: create /mnt/state/run.<pid>/flag")
 }
 
 func TestFileUpdateStopsAtEveryPoint(t *testing.T) {
