@@ -124,7 +124,7 @@ func (x *exploration) search(impl *fixtures.Implementation, scenarios []plan.Pla
 		x.batch.pool.Known = x.batch.pool.Known.Alike(impl.String(), v.Impl.String())
 	}
 	s := &explore.Search{
-		Space: explore.NewSpace(impl, scenarios, x.size, x.seed).Varying(variations),
+		Space: explore.NewSpace(impl, scenarios, x.size, x.seed, x.batch.pool.Known).Varying(variations),
 		For:   x.budget, Plans: x.plans, Findings: x.findings, Repeat: x.repeat, Fresh: x.fresh, Shard: x.shard, Pool: &x.batch.pool,
 		// Each case has a seed of its own, which keeps the jobs of two shards apart.
 		Job: func(p plan.Plan, number int) pool.Job { return x.recorded(p, impl, number+1, 1, x.batch.out) },

@@ -57,7 +57,7 @@ func TestTheOrderOfEventsIsASign(t *testing.T) {
 }
 
 func TestWhatShowedSomethingNewIsPreferredAndEachChangeIsStruckOnce(t *testing.T) {
-	s := NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1)
+	s := NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1, nil)
 	var b feedback
 	for _, c := range s.sequences {
 		b.learn(c, passing(c, func(step steps.Step) string { return fmt.Sprint("rare is ", steps.Word(step) == "compact-store") }))
@@ -94,7 +94,7 @@ func TestOffspringAreLegitimate(t *testing.T) {
 
 func TestOptionsAreVariedUnlessTheyWereTyped(t *testing.T) {
 	impl := load(t, "hostsubnet,proxy=off,defect=mtu-kept")[0]
-	s, tried := NewSpace(impl, nil, plan.Size{}, 1).Varying(Variations(impl)), ""
+	s, tried := NewSpace(impl, nil, plan.Size{}, 1, nil).Varying(Variations(impl)), ""
 	for n := range 200 {
 		if p := s.Case(n).Plan(); p.Options != nil {
 			if tried += p.ID; fmt.Sprint(p.Options) != "map[members:3]" {

@@ -73,6 +73,8 @@ type Outcome struct {
 	Signs int
 	// All includes what is known, and what did not reproduce.
 	All []*Finding
+	// leftOut names what was not tried, since it is known to fail.
+	leftOut []string
 }
 
 // Tried counts the cases that ran.
@@ -102,6 +104,9 @@ func (o *Outcome) Lines(again func(file string) string) []string {
 		lines = append(lines,
 			fmt.Sprintf("   reproduces %d of %d times; faults: %d, from %d; plans that failed this way: %d", f.Failures, f.Runs, f.Faults(), f.Original, f.Seen),
 			"   again: "+again(f.File))
+	}
+	for _, what := range o.leftOut {
+		lines = append(lines, "", "Left out as known: "+what)
 	}
 	for _, f := range o.All {
 		switch {

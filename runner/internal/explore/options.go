@@ -33,7 +33,8 @@ func Variations(impl *fixtures.Implementation) (all []Variation) {
 func (s *Space) Varying(variations []Variation) *Space {
 	random := s.random(forVariations)
 	for _, v := range variations {
-		other := &Space{impl: v.Impl, seed: s.seed, fixed: s.fixed, moves: movesFor(v.Impl), options: v.options, usual: s}
+		other := &Space{impl: v.Impl, seed: s.seed, fixed: s.fixed, known: s.known, options: v.options, usual: s}
+		other.moves = other.supportedMoves()
 		var own, basics []round
 		for _, k := range other.moves {
 			if alone := (round{faults: []fault{aimed(k, selector.Target)}, dwell: 2 * other.settle()}); s.move(k.Name) == nil {

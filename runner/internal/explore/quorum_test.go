@@ -47,7 +47,7 @@ func membersHit(t *rapid.T, m *model.Model, on selector.Hosts) []string {
 func TestNoPlanAsksForWhatOnlyAQuorumCanGive(t *testing.T) {
 	impl := load(t, "ovn-ha")[0]
 	rapid.Check(t, func(t *rapid.T) {
-		s := NewSpace(impl, nil, plan.Size{}, rapid.Int64().Draw(t, "seed"))
+		s := NewSpace(impl, nil, plan.Size{}, rapid.Int64().Draw(t, "seed"), nil)
 		for n := range 20 {
 			m := model.New(model.Config{})
 			m.SetHost(model.Host{ID: "node-1", Node: true})
@@ -83,7 +83,7 @@ func TestNoPlanAsksForWhatOnlyAQuorumCanGive(t *testing.T) {
 
 func TestFaultsOfMembersMeetOthersOnlyWhereThereAreMembers(t *testing.T) {
 	for name, replicated := range map[string]bool{"ovn-ha": true, "ovn": false} {
-		s, ids := NewSpace(load(t, name)[0], nil, plan.Size{}, 1), ""
+		s, ids := NewSpace(load(t, name)[0], nil, plan.Size{}, 1, nil), ""
 		for _, c := range s.sequences {
 			ids += c.name() + " "
 		}

@@ -64,7 +64,7 @@ type ending struct {
 
 // Run searches until a limit is met or ctx ends. The error is about storing results.
 func (s *Search) Run(ctx context.Context) error {
-	s.began, s.Verdicts, s.endings = time.Now(), map[reports.Verdict]int{}, make(chan ending)
+	s.began, s.Verdicts, s.endings, s.leftOut = time.Now(), map[reports.Verdict]int{}, make(chan ending), s.Space.leftOut
 	s.throttle = newThrottle(s.Pool.Width(s.job(s.Space.Case(0), 0, false)), s.Pool.Width(s.job(s.Space.Case(0), 0, true)))
 	defer s.closing.Wait()
 	for s.fill(ctx, s.labs, nil); s.running > 0; {

@@ -2,6 +2,8 @@ package explore
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/reconverge/reconverge/reports"
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/known"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/pool"
 	"github.com/reconverge/reconverge/runner/internal/selector"
@@ -87,7 +90,7 @@ func (p *pretence) Continue(ctx context.Context, lab *pool.Lab, job pool.Job) (p
 func searching(t *testing.T, p *pretence) (s *Search, kept *[]string) {
 	kept = new([]string)
 	return &Search{
-		Space: NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1), For: time.Hour, Plans: 80, Repeat: 3, Pool: p,
+		Space: NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1, nil), For: time.Hour, Plans: 80, Repeat: 3, Pool: p,
 		Job:  func(p plan.Plan, _ int) pool.Job { return pool.Job{Scenario: pool.Scenario{Plan: p}} },
 		Keep: func(f *Finding) error { *kept = append(*kept, f.File); return nil },
 		Say:  func(string, ...any) {},
@@ -112,6 +115,31 @@ func TestOneBugIsOneFindingAndIsNotRunIntoAgain(t *testing.T) {
 	}
 	if s.Verdicts[reports.Fail] > 2 || s.Verdicts[reports.Pass] < 70 {
 		t.Errorf("the search did not go on past it: %v", s.Verdicts)
+	}
+}
+
+func TestWhatIsKnownToFailIsNotTried(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "known.yaml")
+	if err := os.WriteFile(file, []byte(`issues:
+  - {scenario: explore/*delete-flows*, impl: l2pop, invariant: converge, step: delete-flows, reason: They stay away.}
+  - {scenario: explore/*restart-agent*, impl: l2pop, invariant: hitless, step: restart, reason: It flushes.}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	issues, err := known.Read(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, _ := searching(t, &pretence{verdict: reports.Fail, breaks: deletesFlows})
+	if !s.Space.move("restart-agent").Is(steps.Gentle) {
+		t.Fatal("a restart of the agent need not be hitless")
+	}
+	s.Space = NewSpace(s.Space.impl, nil, plan.Size{}, 1, issues)
+	text := run(t.Context(), t, s)
+	if s.Verdicts[reports.Fail] > 0 || !strings.Contains(text, "Left out as known: explore/delete-flows (They stay away.)") {
+		t.Errorf("it said\n%s", text)
+	}
+	if s.Space.move("restart-agent").Is(steps.Gentle) || !strings.Contains(text, "hitless of explore/restart-agent (It flushes.)") {
+		t.Errorf("a restart of the agent must still be hitless, or it is not said that it need not:\n%s", text)
 	}
 }
 
@@ -220,7 +248,7 @@ func TestAGapThatSparseProbesCannotTellIsFoundWithAll(t *testing.T) {
 }
 
 func TestARoundThatIsKnownToLosePacketsNeedOnlyConverge(t *testing.T) {
-	s := NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1)
+	s := NewSpace(load(t, "l2pop")[0], nil, plan.Size{}, 1, nil)
 	of := func(names ...string) (r round) {
 		for _, name := range names {
 			r.faults = append(r.faults, aimed(s.move(name), selector.Target))

@@ -59,7 +59,7 @@ func TestShrinkingEndsAtTheFaultsThatMatter(t *testing.T) {
 }
 
 func TestShrinkingKeepsOnlyTheConditionsThatMatter(t *testing.T) {
-	s := NewSpace(load(t, "l2pop")[0], examples, plan.Size{}, 1)
+	s := NewSpace(load(t, "l2pop")[0], examples, plan.Size{}, 1, nil)
 	large := lab(2, 3, 2, 2, 2)
 	variant, _ := s.asWritten(examples[0]).in(large)
 	variant.delay, variant.hold = s.settle(), s.settle()

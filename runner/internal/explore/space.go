@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reconverge/reconverge/fixtures"
+	"github.com/reconverge/reconverge/runner/internal/known"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/runner/internal/steps"
@@ -28,13 +29,16 @@ type Case interface {
 	smaller() []candidate
 }
 
-// Space numbers the cases for an implementation. Each is a function of the seed and its number alone.
+// Space numbers the cases for an implementation. Each is a function of the seed, the known issues and its number alone.
 type Space struct {
 	impl *fixtures.Implementation
 	seed int64
 	// fixed is what the user has said of the lab's size.
 	fixed plan.Size
 	moves []*steps.Move
+	// leftOut names what known has kept out of the space, and why.
+	known   *known.List
+	leftOut []string
 	// options are those in which impl differs from that of the usual space, and variations the spaces that have some.
 	options    map[string]string
 	usual      *Space
@@ -46,20 +50,12 @@ type Space struct {
 }
 
 // NewSpace makes the space of the faults that the manifest supports, and of the scenarios that apply to it.
-func NewSpace(impl *fixtures.Implementation, scenarios []plan.Plan, fixed plan.Size, seed int64) *Space {
-	s := &Space{impl: impl, seed: seed, fixed: fixed, moves: movesFor(impl)}
-	s.usual = s
-	s.scenarios = slices.DeleteFunc(slices.Clone(scenarios), func(p plan.Plan) bool { return len(p.Lacking(impl)) > 0 })
+// It lacks those that the known issues, which may be nil, say will fail.
+func NewSpace(impl *fixtures.Implementation, scenarios []plan.Plan, fixed plan.Size, seed int64, issues *known.List) *Space {
+	s := &Space{impl: impl, seed: seed, fixed: fixed, known: issues}
+	s.usual, s.moves, s.scenarios = s, s.supportedMoves(), s.promising(scenarios)
 	s.sequences, s.variants = s.systematicSequences(s.random(forSequences)), s.systematicVariants(s.random(forVariants))
 	return s
-}
-
-// movesFor lists the moves that an implementation's manifest supports.
-func movesFor(impl *fixtures.Implementation) []*steps.Move {
-	return slices.DeleteFunc(steps.Moves(impl), func(k *steps.Move) bool {
-		sample := plan.Plan{Needs: k.Wants, Steps: k.Steps(steps.Scene{On: selector.Target, Count: 1})}
-		return len(sample.Lacking(impl)) > 0
-	})
 }
 
 // A case draws from the stream with its number. These are the other streams; the last two count downwards.

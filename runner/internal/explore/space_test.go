@@ -40,7 +40,7 @@ func spaces(t testing.TB) *rapid.Generator[*Space] {
 		fixed := rapid.SampledFrom([]plan.Size{{}, {}, {Nodes: 2}, {Nodes: 6}, {Workloads: 1}}).Draw(t, "fixed")
 		scenarios := examples[:rapid.IntRange(0, len(examples)).Draw(t, "scenarios")]
 		impl := rapid.SampledFrom(impls).Draw(t, "impl")
-		return NewSpace(impl, scenarios, fixed, rapid.Int64().Draw(t, "seed")).Varying(variations[impl])
+		return NewSpace(impl, scenarios, fixed, rapid.Int64().Draw(t, "seed"), nil).Varying(variations[impl])
 	})
 }
 
@@ -52,7 +52,7 @@ func TestOneSeedGivesOnePlan(t *testing.T) {
 		one, n := spaces.Draw(t, "space"), numbers.Draw(t, "n")
 		one.Case(numbers.Draw(t, "asked for before")).smaller()
 		var variations []Variation
-		other := NewSpace(one.impl, one.scenarios, one.fixed, one.seed)
+		other := NewSpace(one.impl, one.scenarios, one.fixed, one.seed, nil)
 		for _, v := range one.variations {
 			variations = append(variations, Variation{v.impl, v.options})
 		}
@@ -66,7 +66,7 @@ func TestOneSeedGivesOnePlan(t *testing.T) {
 func TestAnotherSeedGivesOtherPlans(t *testing.T) {
 	impl := load(t, "l2pop")[0]
 	for _, n := range []int{0, 300} {
-		if a, b := NewSpace(impl, nil, plan.Size{}, 1).Case(n), NewSpace(impl, nil, plan.Size{}, 2).Case(n); fingerprint(a) == fingerprint(b) {
+		if a, b := NewSpace(impl, nil, plan.Size{}, 1, nil).Case(n), NewSpace(impl, nil, plan.Size{}, 2, nil).Case(n); fingerprint(a) == fingerprint(b) {
 			t.Errorf("both seeds give %s as plan %d", a.Plan().ID, n)
 		}
 	}
@@ -150,7 +150,7 @@ func TestEveryPlanIsHealedJudgedAndFitForAFile(t *testing.T) {
 
 func TestEverySupportedFaultIsTriedBeforeAnyRandomPlan(t *testing.T) {
 	for _, impl := range load(t, "hostsubnet", "l2pop", "ovn", "ovn-ha", "neutron", "cni") {
-		s := NewSpace(impl, nil, plan.Size{}, 1)
+		s := NewSpace(impl, nil, plan.Size{}, 1, nil)
 		for _, k := range s.moves {
 			alone := func(r round) bool { return len(r.faults) == 1 && r.faults[0].move == k }
 			if !slices.ContainsFunc(s.sequences, func(c sequence) bool { return slices.ContainsFunc(c.rounds, alone) }) {
@@ -162,7 +162,7 @@ func TestEverySupportedFaultIsTriedBeforeAnyRandomPlan(t *testing.T) {
 
 func TestVariantsCoverTheConditionsThatAScenarioCanBear(t *testing.T) {
 	layouts, waits := map[string][][]int{}, map[string]bool{}
-	for _, v := range NewSpace(load(t, "l2pop")[0], examples, plan.Size{}, 1).variants {
+	for _, v := range NewSpace(load(t, "l2pop")[0], examples, plan.Size{}, 1, nil).variants {
 		p := v.Plan()
 		layouts[p.ID] = append(layouts[p.ID], p.Lab.Layout)
 		waits[p.ID] = waits[p.ID] || slices.Contains(p.Steps, steps.Step(steps.Wait{For: time.Second}))
