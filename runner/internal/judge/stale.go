@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,11 +112,31 @@ func (all owners) leftIn(host *history.HostState) (violations []violation) {
 		}
 	}
 	for i, e := range entries {
-		if whose[i].gone && unclaimed[form(e)] < leastPool {
+		if whose[i].gone && unclaimed[form(e)] < leastPool && !partOfRange(e, entries) {
 			violations = append(violations, kept(host.ID, e.Kind, "%s has gone, and %s still has %s", whose[i].name, host.ID, describeEntry(e)))
 		}
 	}
 	return violations
+}
+
+// partOfRange reports whether an entry names an address only because a range was cut into prefixes around its
+// neighbour, as is done to allow all senders but one. There is then the same entry for the two addresses beside those.
+func partOfRange(e history.Entry, entries []history.Entry) bool {
+	for _, at := range addressPattern.FindAllStringIndex(e.Text, -1) {
+		word, _, _ := strings.Cut(e.Text[at[0]:at[1]], "/")
+		address, err := netip.ParseAddr(word)
+		if err != nil {
+			continue
+		}
+		raw := address.AsSlice()
+		raw[len(raw)-1] = raw[len(raw)-1]&^1 ^ 2
+		beside, _ := netip.AddrFromSlice(raw)
+		text := e.Text[:at[0]] + netip.PrefixFrom(beside, beside.BitLen()-1).String() + e.Text[at[1]:]
+		if slices.ContainsFunc(entries, func(other history.Entry) bool { return other.Kind == e.Kind && other.Text == text }) {
+			return true
+		}
+	}
+	return false
 }
 
 // deviceless lists a host's ports that stand for a link that it does not have.
