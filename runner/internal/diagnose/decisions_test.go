@@ -185,6 +185,11 @@ var kernelFailures = []struct {
 	{"an entry to nobody, in a renamed namespace", enclosed, func(o *overlay) {
 		o.in(2).Tables.Forwarding[0].Remote, o.Snapshots[1].Hosts[1].Namespaces[0].Name = "198.18.9.9", "renamed"
 	}, "dropped on node-2: the forwarding entry of vxlan0 in the namespace renamed for 02:00:00:00:01:01 leads to 198.18.9.9 (which no host has), and not to node-1's VTEP (it led to 198.18.0.1 before the fault)"},
+	{"a sender that is pinned to another VTEP", enclosed, func(o *overlay) {
+		linkNamed(*o.in(1), "vxlan0").VXLAN.Learning = true
+		o.on(2).Links[0].Addresses = []string{"198.18.0.77/16"}
+		linkNamed(*o.in(2), "vxlan0").VXLAN.Local = ""
+	}, "dropped on node-1: it comes from 198.18.0.77, and vxlan0 in the namespace tenant takes the frames of 02:00:00:00:01:02 only from 198.18.0.2"},
 	{"a deleted device in a namespace", enclosed, func(o *overlay) { deleteLink(o.in(1), "vxlan0") },
 		"dropped on node-1: no VXLAN device takes the VNI 4096 on port 4789 (vxlan0 in the namespace tenant did before the fault, and is gone)"},
 

@@ -95,15 +95,16 @@ func (l leg) tunnel(at Place, link *history.Link, entry history.Forwarding, w wa
 	host, _ := l.holder(w.packet.dst)
 	outer.from, outer.to, outer.everywhere = at, Place{Host: host}, false
 	w = best(outer.route(at, w, ""))
+	source := w.packet.src
 	if w.packet, w.back, w.translated = inner.packet, inner.back, inner.translated; w.ending != history.Arrived {
 		return []way{w}
 	}
 	w.ending = ""
-	return l.unwrap(host, vni, link.VXLAN.Port, w)
+	return l.unwrap(host, source, vni, link.VXLAN.Port, w)
 }
 
 // unwrap hands a frame to the VXLAN device of a host that has its VNI and UDP port.
-func (l leg) unwrap(host string, vni, port int, w way) []way {
+func (l leg) unwrap(host string, source netip.Addr, vni, port int, w way) []way {
 	decision := history.Decision{By: history.ByTunnel, Key: fmt.Sprint(vni)}
 	var down []way
 	// An OVS may listen there too, through a device of its own or through none.
@@ -124,6 +125,10 @@ func (l leg) unwrap(host string, vni, port int, w way) []way {
 			}) {
 				return w.then(host, link.Name, "it has been here before, and goes round in a circle").end(history.Multiplied)
 			}
+			if known := l.pinned(at, &link, w.packet.srcMAC); link.Up && known != "" && source.IsValid() && known != source.String() {
+				return w.then(host, link.Name, "it comes from %s, and %s takes the frames of %s only from %s", source, l.describe(at, &link), w.packet.srcMAC, known).
+					end(history.Dropped)
+			}
 			if link.Up {
 				return l.receive(at, &links[i], taken)
 			}
@@ -137,4 +142,13 @@ func (l leg) unwrap(host string, vni, port int, w way) []way {
 		return w.then(host, "", "no VXLAN device of the kernel's has the VNI %d to itself", vni).end(history.Unfollowed)
 	}
 	return w.then(host, "", "no VXLAN device takes the VNI %d on port %d", vni, port).by(Place{Host: host}, decision).end(history.NoTunnel)
+}
+
+// pinned is the VTEP that a program has given a learning device for a MAC, or "". The kernel drops that MAC's frames from any other.
+func (l leg) pinned(at Place, link *history.Link, mac string) string {
+	entries := kernel.Remotes(l.stack(at), link.Name, mac)
+	if !link.VXLAN.Learning || len(entries) == 0 || entries[0].MAC != mac || entries[0].Learned {
+		return ""
+	}
+	return entries[0].Remote
 }
