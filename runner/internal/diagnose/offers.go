@@ -85,6 +85,9 @@ func misdirected(f *failure, flaw history.Flaw) []cause {
 	p := f.Paths[flaw.Path]
 	sender, receiver := f.endpointAt(p.From), f.endpointAt(flaw.Receiver)
 	switch {
+	case flaw.Damage == history.Exposed && len(f.examination.Gateways) > 1 && flaw.At < f.check.End-history.GatewayWatch:
+		// The one that carries the traffic now may have taken over since.
+		return []cause{newCause(direct, "no SNAT", "", "", "a gateway forwarded to the outside without SNAT, last %s: the capture shows which", f.when(flaw.At))}
 	case flaw.Damage == history.Exposed:
 		host := busiest(f, sender.Node)
 		return []cause{newCause(direct, "no SNAT", host, "", "%s forwarded to the outside without SNAT, last %s", host, f.when(flaw.At))}

@@ -22,7 +22,10 @@ func TestTheFirstCauseOfABrokenOffer(t *testing.T) {
 		s.Flaws = []history.Flaw{{At: endAt, Damage: damage}}
 		return s
 	}
+	earlier := flawed(throughGateways(history.WayOut, history.UDP, carrying), history.Exposed)
+	earlier.Flaws[0].At -= 2 * history.GatewayWatch
 	for want, s := range map[string]*sample{
+		"a gateway forwarded to the outside without SNAT": earlier,
 		"the gateway gateway-1 is switched off, and gateway-2 has not taken over; BFD on node-1 still": throughGateways(
 			history.WayOut, history.NewTCP, history.Gateway{Off: true, TrustedBy: []string{"node-1"}}),
 		"the gateway gateway-1 still sends":               throughGateways(history.WayOut, history.NewTCP, carrying),
