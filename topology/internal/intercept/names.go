@@ -12,7 +12,9 @@ var (
 	// UUIDs, whole or cut to fit a link's name, container IDs, and the random
 	// parts of veth names and of Go's temporary files.
 	randomID = regexp.MustCompile(`[0-9a-f]{8,}(-[0-9a-f]{2,}\b)*|[0-9]{6,}`)
-	mac      = regexp.MustCompile(`\b[0-9a-f]{2}(:[0-9a-f]{2}){5}\b`)
+	// Docker's veth names are too short for that.
+	shortVeth = regexp.MustCompile(`\bveth[0-9a-f]{7}\b`)
+	mac       = regexp.MustCompile(`\b[0-9a-f]{2}(:[0-9a-f]{2}){5}\b`)
 )
 
 // stable replaces what would differ in the next run, or could not be typed.
@@ -23,7 +25,8 @@ func stable(name string) string {
 		}
 		return r
 	}, name)
-	return strings.TrimSpace(randomID.ReplaceAllString(mac.ReplaceAllString(name, "<mac>"), "<id>"))
+	name = shortVeth.ReplaceAllString(mac.ReplaceAllString(name, "<mac>"), "veth<id>")
+	return strings.TrimSpace(randomID.ReplaceAllString(name, "<id>"))
 }
 
 func sortedStable(parts []string) []string {
