@@ -9,13 +9,13 @@ issues:
     ceiling: 4s
     reason: Without graceful restart, a node's routes are withdrawn when its bgpd ends, and zebra deletes those that it had learned.
 
-  - scenario: agent/long-absence
+  - scenario: [agent/long-absence, explore/*agent*]
     impl: frr-evpn
     invariant: hitless
-    step: pause
-    paths: *leaving
+    step: [pause, heal, stop, restart, kill, out-of-memory]
+    paths: {touching: faulted, classes: [cross]}
     ceiling: 75s
-    reason: A frozen bgpd sends no keepalives, so the reflector withdraws its node's routes after the hold time of 3s.
+    reason: A node's routes go with its session, which ends with its bgpd or, if that is frozen, after the hold time of 3s.
 
   - scenario: [routing/speaker-restart-graceful, routing/rib-restart-graceful]
     impl: frr-evpn,graceful-restart=on

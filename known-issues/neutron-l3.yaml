@@ -1,7 +1,7 @@
 # For Debian 12's Neutron 21.0.0. docs/findings.md has the causes, and says which scenarios have been judged.
 format: 1
 issues:
-  - scenario: [ovs/restart, nat/ovs-restart, ipv6/ovs-restart, policy/deny-survives-restart, policy/spoofing-stays-blocked]
+  - scenario: [ovs/restart, nat/ovs-restart, ipv6/ovs-restart, policy/deny-survives-restart, policy/spoofing-stays-blocked, explore/*restart-ovs*]
     impl: neutron-l3
     invariant: isolate
     step: [restart-ovs, start]
@@ -9,7 +9,7 @@ issues:
     log: {service: neutron-openvswitch-agent, line: Preparing filters for devices}
     reason: On a switch without flows the agent first lets all packets through, and then sets up the security groups.
 
-  - scenario: ovs/ports-renumbered
+  - scenario: [ovs/ports-renumbered, explore/*renumber-ports*]
     impl: neutron-l3
     invariant: isolate
     step: renumber-ports
@@ -17,7 +17,7 @@ issues:
     intermittent: true
     reason: The firewall's flows name the old port numbers until the agent's next poll, and what they do not match is let through.
 
-  - scenario: ovs/ports-renumbered
+  - scenario: [ovs/ports-renumbered, explore/*renumber-ports*]
     impl: neutron-l3
     invariant: converge
     step: renumber-ports
@@ -26,7 +26,7 @@ issues:
     cause: the flow for patch-int still uses the old port number
     reason: The agent reads the numbers of its patch ports only when it makes them.
 
-  - scenario: node/*
+  - scenario: [node/*, explore/*]
     impl: neutron-l3
     invariant: isolate
     step: reboot
@@ -62,7 +62,7 @@ issues:
     log: {service: neutron-openvswitch-agent, line: Reconnected to AMQP server}
     reason: A changed rule is pushed once, to queues that do not outlast RabbitMQ, and the agent's cache never asks again.
 
-  - scenario: gateway/uplink-lost
+  - scenario: [gateway/uplink-lost, explore/*cut-gateway-external*]
     impl: neutron-l3
     invariant: converge
     step: blackhole
@@ -70,7 +70,7 @@ issues:
     cause: sends nothing to the outside since .* has not taken over
     reason: VRRP runs only on the tunnels, so a gateway that has lost the outside keeps its routers (ha_vrrp_health_check_interval is 0).
 
-  - scenario: gateway/tunnels-lost
+  - scenario: [gateway/tunnels-lost, explore/*cut-gateway-underlay*]
     impl: neutron-l3
     invariant: converge
     step: blackhole

@@ -1,7 +1,7 @@
 # For Debian 12's Neutron 21.0.0 and OVN 23.03.1. docs/findings.md has the causes, and says which scenarios have been judged.
 format: 1
 issues:
-  - scenario: gateway/uplink-lost
+  - scenario: [gateway/uplink-lost, explore/*cut-gateway-external*]
     impl: neutron-ovn
     invariant: converge
     step: blackhole
@@ -33,7 +33,7 @@ issues:
     cause: 'new connections cross \S+, and flows that were under way do not: their tracked connections were not flushed'
     reason: OVN keeps a floating IP's tracked connections, so those under way stay with the holder that has gone.
 
-  - scenario: identity/rename-node
+  - scenario: [identity/rename-node, explore/*rename*]
     impl: neutron-ovn
     invariant: converge
     step: rename

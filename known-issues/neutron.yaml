@@ -44,7 +44,7 @@ issues:
     cause: \(the link of \S+\) is on no bridge
     reason: Nova plugs the workloads' ports into that database, and no part of Neutron does.
 
-  - scenario: ovs/restart-with-many
+  - scenario: [ovs/restart-with-many, explore/*restart-ovs*]
     impl: neutron,l2pop=on
     invariant: converge
     step: restart-ovs
@@ -85,7 +85,7 @@ issues:
     intermittent: true
     reason: Open vSwitch flushes the restored flows when it gives the bridges their controller back.
 
-  - scenario: ovs/ovsdb-restart
+  - scenario: [ovs/ovsdb-restart, explore/*ovsdb*]
     impl: neutron
     invariant: converge
     step: [add-workload, remove-workload]

@@ -1,7 +1,7 @@
 # For Debian 12's OVN 23.03.1 and Open vSwitch 3.1.0. docs/findings.md has the causes.
 format: 1
 issues:
-  - scenario: gateway/uplink-lost
+  - scenario: [gateway/uplink-lost, explore/*cut-gateway-external*]
     impl: ovn-ha,uplink=unwatched
     invariant: converge
     step: blackhole

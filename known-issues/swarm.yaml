@@ -26,7 +26,7 @@ issues:
     reason: A node that counted as failed is back in the gossip before it is in its networks, and its entries are ignored until then.
     report: https://github.com/moby/moby/pull/53142
 
-  - scenario: [control/late-withdrawal, control/missed-removal, control/missed-update, control/long-partition, control/node-joins-and-leaves, agent/long-absence]
+  - scenario: [control/late-withdrawal, control/missed-removal, control/missed-update, control/long-partition, control/node-joins-and-leaves, agent/long-absence, explore/*]
     impl: swarm
     invariant: hitless
     paths: {touching: faulted, classes: [cross]}
@@ -78,7 +78,7 @@ issues:
     cause: leads to \S+ \(which no host has\), and not to \S+ VTEP
     reason: Docker turns the link given as --data-path-addr into an address when the node joins, and advertises that for good.
 
-  - scenario: node/replaced-under-its-name
+  - scenario: [node/replaced-under-its-name, explore/*]
     impl: swarm
     invariant: converge
     step: add-node
@@ -89,10 +89,19 @@ issues:
     reason: Of two networks that exchange tables with one peer at once, one misses the answer and waits 30s. An attachment may take 20s.
     report: https://github.com/moby/moby/pull/52862
 
-  - scenario: [identity/rename-after-crash, workload/burst]
+  - scenario: control/address-moved
     impl: swarm
     invariant: converge
-    step: [rename, reboot]
+    step: recreate-workload
+    matches: attach on \S+ exited with status 125
+    cause: "attaching to network failed, .*: context deadline exceeded"
+    log: {service: dockerd, line: change state NodeActive --> NodeFailed}
+    reason: A node that joins a network waits 30s for the tables of a frozen peer. An attachment may take 20s.
+
+  - scenario: [identity/rename-after-crash, workload/burst, explore/*]
+    impl: swarm
+    invariant: converge
+    step: [rename, reboot, kill]
     matches: has given \S+ up
     cause: "attaching to network failed, .*: context deadline exceeded"
     log: {service: dockerd, line: Bulk sync to node \S+ timed out}

@@ -127,7 +127,8 @@ func pathsOf(h *history.History, f reports.Failure) (broken []int, others map[st
 				shared = slices.Clone(on)
 			}
 			shared, classes[classOf(h, p)] = slices.DeleteFunc(shared, func(node string) bool { return !slices.Contains(on, node) }), true
-		case p.Opened < step.Start && (ofLoss || h.Expected(index, step.Acted) == history.Up):
+		// A step that fails ends the run before any check asks for the paths that are excused.
+		case p.Opened < step.Start && (ofLoss && step.Problem == nil || h.Expected(index, step.Acted) == history.Up):
 			spared = append(spared, index)
 		}
 	}
