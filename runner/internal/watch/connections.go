@@ -26,6 +26,8 @@ type Connections struct {
 	// end of one that crosses the management network.
 	kept    map[link]bool
 	managed map[*topology.Host]bool
+	// misled holds when a service was last seen to hold a severed connection.
+	misled map[link]time.Duration
 	// next is the earliest time for another look, which keeps their cost a small share.
 	next time.Duration
 }
@@ -38,12 +40,12 @@ type connection struct {
 	link link
 	// seen is when it was first seen, and working since when it has been seen to work, or 0.
 	seen, working time.Duration
-	// severed is set if the lab drops its packets for good.
-	severed bool
+	// severed is set if the lab drops its packets for good, and outwaited once a check has waited a whole bound for it to be closed.
+	severed, outwaited bool
 }
 
 func newConnections(lab *topology.Lab, now func() time.Duration) *Connections {
-	return &Connections{lab: lab, now: now, kept: map[link]bool{}, managed: map[*topology.Host]bool{}}
+	return &Connections{lab: lab, now: now, kept: map[link]bool{}, managed: map[*topology.Host]bool{}, misled: map[link]time.Duration{}}
 }
 
 // read looks at the lab. The caller holds c.mu.
@@ -131,8 +133,13 @@ func (c *Connections) giveUp(list []history.Reconnection) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range list {
-		if r.At == 0 {
-			delete(c.kept, link{r.Host, r.Service, r.To})
+		if r.At != 0 {
+			continue
+		}
+		lost := link{r.Host, r.Service, r.To}
+		delete(c.kept, lost)
+		for _, open := range c.open {
+			open.outwaited = open.outwaited || open.severed && open.link == lost
 		}
 	}
 }
@@ -151,10 +158,26 @@ func (c *Connections) awaited(excused []string) map[link]time.Duration {
 			since[l] = 0
 		}
 	}
+	c.date(since)
+	return since
+}
+
+// date gives each link the time since which it has worked. A service with a pool is not back while it still holds a
+// connection that leads nowhere, and so only since it was last seen to.
+func (c *Connections) date(since map[link]time.Duration) {
 	for _, open := range c.open {
 		if known, ok := since[open.link]; ok && open.working != 0 && (known == 0 || open.working < known) {
 			since[open.link] = open.working
 		}
 	}
-	return since
+	for _, open := range c.open {
+		if _, ok := since[open.link]; ok && open.severed && !open.outwaited {
+			since[open.link], c.misled[open.link] = 0, c.now()
+		}
+	}
+	for l, working := range since {
+		if working != 0 {
+			since[l] = max(working, c.misled[l])
+		}
+	}
 }
