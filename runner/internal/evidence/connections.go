@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -20,7 +21,7 @@ const maxConnections = 16
 
 // connections finds what the kernels of some hosts track of the broken paths of UDP, where they translate its destination.
 // Such a flow keeps its entry for as long as it goes on, whatever has become of the rules.
-func (l liveLab) connections(h *history.History, finding judge.Finding, hosts []string) (list []history.Connection) {
+func (l liveLab) connections(h *history.History, finding judge.Finding, state *history.Snapshot, hosts []string) (list []history.Connection) {
 	paths := map[[2]string]int{}
 	for _, index := range slices.Backward(finding.Broken) {
 		p := h.Paths[index]
@@ -30,7 +31,9 @@ func (l liveLab) connections(h *history.History, finding judge.Finding, hosts []
 			destination = p.Route.Destination
 		}
 		if p.Kind == history.UDP || p.Kind == history.Flow {
-			paths[[2]string{h.Endpoints[p.From].Address, destination}] = index
+			for _, source := range sources(h.Endpoints[p.From], state) {
+				paths[[2]string{source, destination}] = index
+			}
 		}
 	}
 	if len(paths) == 0 {
@@ -50,6 +53,23 @@ func (l liveLab) connections(h *history.History, finding judge.Finding, hosts []
 		})
 	}
 	return list
+}
+
+// sources lists the addresses that a sender's packets may have. A node's routes choose among all of its own.
+func sources(sender history.Endpoint, state *history.Snapshot) []string {
+	all := []string{sender.Address}
+	for _, host := range state.Hosts {
+		if !sender.Host || host.ID != sender.Node {
+			continue
+		}
+		for _, link := range host.Links {
+			for _, address := range link.Addresses {
+				ip, _, _ := strings.Cut(address, "/")
+				all = append(all, ip)
+			}
+		}
+	}
+	return all
 }
 
 func trackedUDP(n namespace) (flows []*netlink.ConntrackFlow) {

@@ -56,7 +56,7 @@ func (c *Collector) examine(h *history.History, finding judge.Finding, state *hi
 			troubled = append(troubled, event.Host)
 		}
 	}
-	examination.Connections = lab.connections(h, finding, hosts)
+	examination.Connections = lab.connections(h, finding, state, hosts)
 	examination.Said = c.logs.of(append(hosts, distinct(troubled, maxExamined)...))
 	return &examination
 }

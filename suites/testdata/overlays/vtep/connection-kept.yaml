@@ -1,4 +1,4 @@
-# A tracked connection of node-3 still translates a UDP flow by a rule that is gone.
+# A tracked connection of node-3 still translates a UDP flow from a node by a rule that is gone.
 lab: {nodes: 3, workloads: 1, target: node-2}
 steps:
   - command:
@@ -9,4 +9,4 @@ steps:
   - flush: {on: node-3, table: conntrack}
   - wait: 1s
   - command: {on: node-3, run: iptables -t nat -D PREROUTING 1}
-  - converge: {within: 2s, paths: {kinds: [udp-flow]}}
+  - converge: {within: 2s, paths: {kinds: [udp-flow], classes: [host]}}
