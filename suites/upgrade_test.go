@@ -95,7 +95,7 @@ func TestCertificatesPassOnlyIfTheyHaveChanged(t *testing.T) {
 	onlyInFull(t)
 	const scenario = "control/certificates-rotated"
 	results(t, "run", scenario, "--impl", "ovn-ha,tls=on").expect(t, 0, "1 passed")
-	for stale, want := range map[string]string{"ca.crt": "refuses the new certificate", "tls.*": "still shows its old certificate"} {
+	for stale, want := range map[string]string{"ca.crt": "still accepts the old certificate", "tls.*": "still shows its old certificate"} {
 		// The server reads a copy of those files, and follows the others.
 		manifest := writeFile(t, "stale.yaml", `extends: ovn-ha
 groups:
