@@ -9,7 +9,15 @@ issues:
     ceiling: 4s
     reason: Without graceful restart, a node's routes are withdrawn when its bgpd ends, and zebra deletes those that it had learned.
 
-  - scenario: [agent/long-absence, explore/*agent*]
+  - scenario: agent/long-absence
+    impl: frr-evpn
+    invariant: hitless
+    step: pause
+    paths: *leaving
+    ceiling: 75s
+    reason: A frozen bgpd sends no keepalives, so the reflector withdraws its node's routes after the hold time of 3s.
+
+  - scenario: explore/*agent*
     impl: frr-evpn
     invariant: hitless
     step: [pause, heal, stop, restart, kill, out-of-memory]

@@ -98,15 +98,17 @@ issues:
     log: {service: dockerd, line: change state NodeActive --> NodeFailed}
     reason: A node that joins a network waits 30s for the tables of a frozen peer. An attachment may take 20s.
 
-  - scenario: [identity/rename-after-crash, workload/burst, explore/*]
+  - &predecessor
+    scenario: [identity/rename-after-crash, workload/burst]
     impl: swarm
     invariant: converge
-    step: [rename, reboot, kill]
+    step: [rename, reboot]
     matches: has given \S+ up
     cause: "attaching to network failed, .*: context deadline exceeded"
     log: {service: dockerd, line: Bulk sync to node \S+ timed out}
     intermittent: true
     reason: After a crash or a quick reboot the engine waits 30s for the tables of its own predecessor, and gives its containers up.
+  - {<<: *predecessor, scenario: explore/*, step: [rename, reboot, kill]}
 
   - impl: swarm
     skip: true

@@ -153,6 +153,7 @@ func record(t *testing.T, list *List, dir string) {
 				continue
 			}
 			r = r.trimmed(list)
+			r.Build.Name = regexp.MustCompile(`root=[^,]+`).ReplaceAllString(r.Build.Name, "root=/root") // not the recorder's own path
 			path := filepath.Join(dir, regexp.MustCompile(`\W+`).ReplaceAllString(r.Scenario, "-"))
 			if _, err := os.Stat(path + ".json.gz"); !errors.Is(err, fs.ErrNotExist) {
 				path += "-" + r.History.Lab.Started.Format("150405")
