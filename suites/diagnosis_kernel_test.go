@@ -19,6 +19,7 @@ var kernelCauses = map[string]string{
 	"vtep/masquerade":           `node-3: the rule ".*masquerade" in ip nat POSTROUTING .*was not there`,
 	"vtep/small-mtu":            `node-3: vtep0 has the MTU 1200`,
 	"vtep/connection-kept":      `a tracked connection of node-3 sends .* to 10.244.3.77`,
+	"vtep/workload-flow-kept":   `a tracked connection of node-3 sends .* to 10.244.3.77`,
 	"vtep/set-drop":             `node-3: the rule .* in ip f c .*was not there`,
 	"vtep/tc-drop":              `node-3: .*tc on vtep0 .*it had none`,
 	"vtep/underlay-prohibited":  `node-3 refuses packets for 198.18.0.1 .*\(prohibit\)`,

@@ -1,6 +1,10 @@
 package history
 
-import "time"
+import (
+	"net/netip"
+	"slices"
+	"time"
+)
 
 // Snapshot is what the control plane, the kernel and OVS showed at one moment.
 type Snapshot struct {
@@ -33,6 +37,18 @@ type Stack struct {
 	Neighbours []Neighbour `json:"neighbours,omitempty"`
 	// Tables is read only at the baseline and at the end, and never for a workload.
 	Tables *Tables `json:"tables,omitempty"`
+}
+
+// Addresses lists those of all its links, but for the loopback's.
+func (s Stack) Addresses() (list []netip.Addr) {
+	for _, link := range s.Links {
+		for _, text := range slices.Concat(link.Addresses, link.Addresses6) {
+			if prefix, err := netip.ParsePrefix(text); err == nil && !prefix.Addr().IsLoopback() {
+				list = append(list, prefix.Addr())
+			}
+		}
+	}
+	return list
 }
 
 // HostState is the state of a host that is running.

@@ -4,7 +4,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -59,13 +58,9 @@ func (l liveLab) connections(h *history.History, finding judge.Finding, state *h
 func sources(sender history.Endpoint, state *history.Snapshot) []string {
 	all := []string{sender.Address}
 	for _, host := range state.Hosts {
-		if !sender.Host || host.ID != sender.Node {
-			continue
-		}
-		for _, link := range host.Links {
-			for _, address := range link.Addresses {
-				ip, _, _ := strings.Cut(address, "/")
-				all = append(all, ip)
+		if sender.Host && host.ID == sender.Node {
+			for _, address := range host.Addresses() {
+				all = append(all, address.String())
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func matchWorkloads(s *history.Snapshot, hosts map[string]*history.HostState) (v
 	// leased tells whether there are leases in IPv6, and in IPv4.
 	held, leased := map[string][]netip.Addr{}, map[bool]bool{}
 	for _, w := range s.Workloads {
-		held[w.Name] = addresses(w.Stack)
+		held[w.Name] = w.Addresses()
 	}
 	for _, row := range s.Rows {
 		host := hosts[row.Owner]

@@ -138,7 +138,7 @@ func overlayOf(s *history.Snapshot, someHostIP string) overlay {
 		}
 		f.addKernel(host, underlay)
 		all[host.Name] = f
-		for _, address := range addresses(host.Stack) {
+		for _, address := range host.Addresses() {
 			all[address.String()] = f
 		}
 	}

@@ -62,7 +62,7 @@ func ownersOf(gone []history.Departed, s *history.Snapshot) owners {
 				all[link.MAC] = o
 			}
 		}
-		for _, address := range addresses(stack) {
+		for _, address := range stack.Addresses() {
 			all[address.String()] = o
 		}
 	}
@@ -103,8 +103,9 @@ const leastPool = 8
 func (all owners) leftIn(host *history.HostState) (violations []violation) {
 	entries, unclaimed := inventory(host), map[string]int{}
 	form := func(e history.Entry) string { return e.Kind + addressPattern.ReplaceAllString(e.Text, "*") }
-	whose := make([]owner, len(entries))
+	whose, held := make([]owner, len(entries)), map[[2]string]bool{}
 	for i, e := range entries {
+		held[[2]string{e.Kind, e.Text}] = true
 		addresses := named(e.Text)
 		whose[i] = all.only(host.ID, addresses)
 		if len(addresses) > 0 && !slices.ContainsFunc(addresses, func(address string) bool { return all[address].name != "" }) {
@@ -112,27 +113,27 @@ func (all owners) leftIn(host *history.HostState) (violations []violation) {
 		}
 	}
 	for i, e := range entries {
-		if whose[i].gone && unclaimed[form(e)] < leastPool && !partOfRange(e, entries) {
+		if whose[i].gone && unclaimed[form(e)] < leastPool && !all.partOfRange(e, held) {
 			violations = append(violations, kept(host.ID, e.Kind, "%s has gone, and %s still has %s", whose[i].name, host.ID, describeEntry(e)))
 		}
 	}
 	return violations
 }
 
-// partOfRange reports whether an entry names an address only because a range was cut into prefixes around its
+// partOfRange reports whether an entry names what has gone only because a range was cut into prefixes around its
 // neighbour, as is done to allow all senders but one. There is then the same entry for the two addresses beside those.
-func partOfRange(e history.Entry, entries []history.Entry) bool {
+func (all owners) partOfRange(e history.Entry, held map[[2]string]bool) bool {
 	for _, at := range addressPattern.FindAllStringIndex(e.Text, -1) {
 		word, _, _ := strings.Cut(e.Text[at[0]:at[1]], "/")
 		address, err := netip.ParseAddr(word)
-		if err != nil {
+		if err != nil || !all[word].gone {
 			continue
 		}
 		raw := address.AsSlice()
 		raw[len(raw)-1] = raw[len(raw)-1]&^1 ^ 2
 		beside, _ := netip.AddrFromSlice(raw)
 		text := e.Text[:at[0]] + netip.PrefixFrom(beside, beside.BitLen()-1).String() + e.Text[at[1]:]
-		if slices.ContainsFunc(entries, func(other history.Entry) bool { return other.Kind == e.Kind && other.Text == text }) {
+		if held[[2]string{e.Kind, text}] {
 			return true
 		}
 	}

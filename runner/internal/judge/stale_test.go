@@ -58,6 +58,7 @@ func TestWhatIsStale(t *testing.T) {
 		"one for each of a whole range":     {flows(pool...), ""},
 		"one of a range that lacks another": {flows("ip,nw_src=10.1.1.9 actions=NORMAL", "ip,nw_src=10.1.1.10/31 actions=NORMAL"), ""},
 		"one beside another rule's range":   {flows("ip,nw_src=10.1.1.9 actions=NORMAL", "ip,nw_src=10.1.1.10/31 actions=drop"), "w9 has gone"},
+		"one for it, from a cut range":      {flows("ip,nw_src=10.7.7.1,nw_dst=10.1.1.9 actions=NORMAL", "ip,nw_src=10.7.7.2/31,nw_dst=10.1.1.9 actions=NORMAL"), "nw_src=10.7.7.1,"},
 		"one far from a range":              {flows("ip,nw_src=10.1.1.9 actions=NORMAL", "ip,nw_src=10.1.1.12/31 actions=NORMAL"), "w9 has gone"},
 		"a port without its device":         {port(history.Port{Name: "tap9", Number: -1}), "whose device has gone"},
 		"a port that never had one":         {port(history.Port{Name: "spare", Number: -1}), ""},

@@ -91,9 +91,9 @@ func unique(s *history.Snapshot) (violations []string) {
 	holders := map[holding]string{}
 	for _, w := range s.Workloads {
 		first := history.Stack{Links: slices.DeleteFunc(slices.Clone(w.Links), func(link history.Link) bool { return link.Name != workloadLink })}
-		for _, address := range addresses(w.Stack) {
+		for _, address := range w.Addresses() {
 			held := holding{w.Tenant, address, w.Node}
-			if slices.Contains(addresses(first), address) {
+			if slices.Contains(first.Addresses(), address) {
 				held.node = ""
 			}
 			if other, taken := holders[held]; taken && other != w.Name {
@@ -103,16 +103,4 @@ func unique(s *history.Snapshot) (violations []string) {
 		}
 	}
 	return violations
-}
-
-// addresses lists a stack's addresses, but for the loopback's.
-func addresses(stack history.Stack) (list []netip.Addr) {
-	for _, link := range stack.Links {
-		for _, text := range slices.Concat(link.Addresses, link.Addresses6) {
-			if prefix, err := netip.ParsePrefix(text); err == nil && !prefix.Addr().IsLoopback() {
-				list = append(list, prefix.Addr())
-			}
-		}
-	}
-	return list
 }

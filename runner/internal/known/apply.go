@@ -60,12 +60,12 @@ func (l *List) applyToPass(in facts) {
 	run := in.run
 	for e := range l.about(run.Scenario, run.Impl) {
 		format := "passed, though %s lists it as a known issue: %s"
-		switch occasional := e.Intermittent || e.Note != ""; {
+		switch {
 		case e.Lacks != nil || e.Skip && e.Matches != "" || e.otherVersion(in.components) != "":
 			continue
-		case occasional && (e.Note == "" && !e.logged(in.logs, 0) || !e.noted(run)):
+		case e.occasional() && (e.Note == "" && !e.logged(in.logs, 0) || !e.noted(run)):
 			continue
-		case occasional:
+		case e.occasional():
 			format = "passed in spite of the known issue at %s, which came: %s"
 		}
 		if note := fmt.Sprintf(format, e.place, e.waiver()); !slices.Contains(run.Notes, note) {

@@ -18,7 +18,7 @@ type Expected struct {
 func (l *List) Expects(scenario, impl string, steps []string) (all []Expected) {
 	components := l.facts(&reports.Run{Impl: impl}).components
 	for e := range l.about(scenario, impl) {
-		sure := !e.Skip && !e.Intermittent && e.Note == "" && !e.expired && e.otherVersion(components) == "" && !e.coversScenario("explore/")
+		sure := !e.Skip && !e.occasional() && !e.expired && e.otherVersion(components) == "" && !e.coversScenario("explore/")
 		if sure && slices.ContainsFunc(e.Step, func(word string) bool { return slices.Contains(steps, word) }) {
 			all = append(all, Expected{e.Invariant, e.waiver()})
 		}

@@ -28,6 +28,9 @@ func (e entry) coversScenario(id string) bool {
 	return e.Scenario == nil || slices.ContainsFunc(e.Scenario, func(glob string) bool { return glob == id || globs(glob, id) })
 }
 
+// occasional reports whether a run may pass although its bug is there.
+func (e entry) occasional() bool { return e.Intermittent || e.Note != "" }
+
 // lacks reports whether the entry accepts a skip for want of a need.
 func (e entry) lacks(need string) bool { return namesNeed(e.Lacks, need) && !namesNeed(e.Except, need) }
 
