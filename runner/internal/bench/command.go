@@ -27,6 +27,7 @@ func (b *bench) run(watch func(pid int), args ...string) (outcome, error) {
 	}
 	var output bytes.Buffer
 	cmd := exec.Command(b.binary, append([]string{"run", "--out", out}, args...)...)
+	cmd.Env = append(os.Environ(), b.env...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	began := time.Now()
 	if err := cmd.Start(); err != nil {

@@ -28,20 +28,23 @@ var (
 		"mininet":       {(*bench).againstMininet, []int{3, 20}},
 		"bare":          {(*bench).bareLab, []int{3, 20, 250}},
 		"headline":      {(*bench).headline, nil},
+		"neutron":       {(*bench).neutron, nil},
 		"scale":         {(*bench).scale, []int{10, 100}},
 		"outage":        {(*bench).outages, []int{40}},
 		"plans-ovn":     {plansOn("ovn", 300), []int{searchMinutes}},
 		"plans-neutron": {plansOn("neutron", 40), []int{searchMinutes}},
 		"defects":       {(*bench).defects, []int{everyDefect}},
 	}
-	order = []string{"mininet", "bare", "headline", "scale", "outage", "plans-ovn", "plans-neutron", "defects"}
+	order = []string{"mininet", "bare", "headline", "neutron", "scale", "outage", "plans-ovn", "plans-neutron", "defects"}
 )
 
 type bench struct {
 	// binary is the reconverge command, and dir takes its inputs and results.
 	binary, dir string
-	repeat      int
-	missed      bool
+	// env is added to the command's environment.
+	env    []string
+	repeat int
+	missed bool
 }
 
 func main() {

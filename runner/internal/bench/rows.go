@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -76,6 +77,22 @@ func (b *bench) headline([]int) error {
 		b.print("The four headline scenarios together", seconds(together), "one after another: "+seconds(inTurn), target{"8 s", together <= 8*time.Second})
 	}
 	return err
+}
+
+// neutron times two runs that share a new cache. The patch keeps the agent from dying in some of them.
+func (b *bench) neutron([]int) error {
+	own := *b
+	own.env = []string{"XDG_CACHE_HOME=" + filepath.Join(b.dir, "cache")}
+	var runs [2]outcome
+	for i := range runs {
+		var err error
+		if runs[i], err = own.run(nil, "ovs/restart-l2pop", "--impl", "neutron,patch=ovsdbapp-sleep"); err != nil {
+			return err
+		}
+	}
+	b.print("`ovs/restart-l2pop` on `neutron`, from the second run on",
+		fmt.Sprintf("%s, of which %.1f s build the lab", seconds(runs[1].took), runs[1].runs[0].LabUpMS/1000), "the first: "+seconds(runs[0].took), target{})
+	return nil
 }
 
 // scale compares each size with the first.
