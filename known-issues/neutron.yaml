@@ -177,6 +177,30 @@ issues:
     intermittent: true
     reason: Of a node's last ports that are deleted at once, the first takes the tunnel, and the others' flows then stay.
 
+  - scenario: "*"
+    impl: neutron
+    invariant: converge
+    step: restart-ovs
+    paths: {touching: faulted, classes: [local, cross]}
+    matches: still down
+    cause: "br-int table 0: the bridge has no flows at all"
+    log: {service: neutron-openvswitch-agent, line: assert self\.xid is None}
+    intermittent: true
+    reason: An OpenFlow request to a switch that has just hung up is never answered, and the agent waits 300s (of_request_timeout).
+    report: https://github.com/openstack/os-ken/commit/d5f351477b7586c698b39539d19bd9fd566882d2
+
+  # It logs the same assertion, but at its resumption, which is two checks earlier.
+  - scenario: agent/long-absence
+    impl: neutron
+    invariant: converge
+    step: add-workload
+    paths: {touching: new, classes: [local, cross]}
+    matches: still down
+    cause: 'has missed "add a workload on \S+ for each tenant": its flows did not change'
+    intermittent: true
+    reason: The switch hangs up on a frozen agent, whose next request is never answered, for 300s (of_request_timeout).
+    report: https://github.com/openstack/os-ken/commit/d5f351477b7586c698b39539d19bd9fd566882d2
+
   # Every family has scenarios that may restart OVS, and the agent dies some steps later.
   - scenario: "*"
     impl: neutron,patch=none
