@@ -119,6 +119,7 @@ func TestAFailureLeavesItsEvidence(t *testing.T) {
 	for name, want := range map[string]string{
 		"state-before.txt": "bridge br-tun", "state-after.txt": "bridge br-tun",
 		"changes.txt": "- table=0,priority=1,in_port=vxlan-", "traces.txt": "underlay: vxlan carries it",
+		"cached-flows.txt": "tnl_pop(",
 	} {
 		if text := string(read(name)); !strings.Contains(text, want) {
 			t.Errorf("%s lacks %q:\n%s", name, want, text)

@@ -32,7 +32,7 @@ type file struct {
 
 // titles names the files that a reader looks for, in the order of their use.
 var titles = [][2]string{
-	{"traces.txt", "traces"}, {"changes.txt", "what changed"}, {"state-before.txt", "flows and state before"},
+	{"traces.txt", "traces"}, {"cached-flows.txt", "cached flows"}, {"changes.txt", "what changed"}, {"state-before.txt", "flows and state before"},
 	{"state-after.txt", "flows and state after"}, {"capture.pcapng", "packet capture"}, {"capture.pcapng.cut", "its cuts"},
 	{"plan.yaml", "plan"}, {"history.json.gz", "history"},
 }

@@ -44,7 +44,11 @@ func (c *Collector) Gather(finding judge.Finding, disturbed []string, send func(
 		return &copied
 	}
 	if finding.Verdict != reports.Pass {
-		c.record.Add(history.Event{Examination: c.examine(soFar(), finding, state, disturbed)})
+		examination := c.examine(soFar(), finding, state, disturbed)
+		c.record.Add(history.Event{Examination: examination})
+		if len(examination.Switches) > 0 {
+			send("cached-flows.txt", c.cachedFlows(examination.Switches))
+		}
 	}
 	texts := diagnose.Evidence(soFar())
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
