@@ -67,6 +67,26 @@ mounts: [{from: "${RC_DIR}/bin", to: /usr/local/sbin}]`)
 	}
 }
 
+// A cached flow that is changed behind the revalidators' backs stays so, as it does after the bug.
+func TestAWrongCachedFlowOfAnOldOVSIsNotBlamedOnTheNetwork(t *testing.T) {
+	t.Parallel()
+	o := results(t, "run", "--impl", "l2pop", "--datapath", "userspace", writeFile(t, "cached.yaml", `
+lab: {nodes: 2, workloads: 1, tenants: 1}
+steps:
+  - command:
+      run: |
+        ovs-appctl dpctl/dump-flows -m | grep tnl_push | grep 0x0800 | sed 's/, packets:.*//' >/run/flows
+        test -s /run/flows
+        while read -r flow; do ovs-appctl dpctl/mod-flow "$flow" drop; done </run/flows
+  - converge: {within: 2s}
+`))
+	if mentions(o.result.Runs[0].Notes, "idle tunnel ports") {
+		o.expect(t, 3, "still down 2s after", "until the lab dropped the cached flows of OVS")
+	} else {
+		o.expect(t, 1, "still down 2s after")
+	}
+}
+
 func TestABuildUnderUsrLocalFindsTheLabsSwitchAndNotTheMachines(t *testing.T) {
 	inPrivateMachine(t, `
 		mount -t tmpfs tmpfs /usr/local

@@ -66,6 +66,8 @@ type Check struct {
 	Earlier []Deadline `json:"earlier,omitempty"`
 	// Cooled is when the workloads were made to forget their neighbours, or zero.
 	Cooled time.Duration `json:"cooled,omitempty"`
+	// CacheFlush, if set, came after End, because the check had failed.
+	CacheFlush *CacheFlush `json:"cache_flush,omitempty"`
 	// NamesHeld is set if the check names the kind tcp-held, whose gaps count only then.
 	NamesHeld bool `json:"names_held,omitempty"`
 
@@ -75,6 +77,16 @@ type Check struct {
 	// the time between two probes of the paths that stand for their kind in a check of hitless.
 	Rotation time.Duration `json:"rotation,omitempty"`
 	Sampled  time.Duration `json:"sampled,omitempty"`
+}
+
+// CacheFlush is the time in which the lab dropped the cached flows of the switches that can keep a wrong one.
+type CacheFlush struct {
+	// Version is that of such a switch.
+	Version string        `json:"version"`
+	From    time.Duration `json:"from"`
+	To      time.Duration `json:"to"`
+	// Watched is the time up to which the outcome of every probe is known.
+	Watched time.Duration `json:"watched"`
 }
 
 // Deadline is the time that some paths have to recover.

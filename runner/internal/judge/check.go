@@ -12,7 +12,7 @@ func Check(h *history.History, c history.Check) Finding {
 	case c.LeftOut != "":
 		return f.with(reports.Skip, "left out: %s", c.LeftOut)
 	case c.Invariant == history.Converge:
-		f = timeLateRecovery(h, c, converge(h, c, f))
+		f = blameCache(h, c, timeLateRecovery(h, c, converge(h, c, f)))
 	case c.Invariant == history.Isolate:
 		f = isolate(h, c, f)
 	case c.Invariant == history.NoLoop:

@@ -19,6 +19,8 @@ type Finding struct {
 	Check history.Check
 	// Open is set if watching for longer could still settle it. Verdict is then Error, unless only a time is missing.
 	Open bool
+	// Stuck is set for a failure that a wrong cached flow would explain, and that no flush has tested.
+	Stuck bool
 	reports.Times
 	// Paths counts the paths that were judged, and Broken indexes those that failed.
 	Paths  int

@@ -1,10 +1,14 @@
 package watch
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reconverge/reconverge/reports/history"
+	"github.com/reconverge/reconverge/runner/internal/judge"
+	"github.com/reconverge/reconverge/runner/internal/probe"
 	"github.com/reconverge/reconverge/topology"
 )
 
@@ -33,4 +37,32 @@ func (w *Watcher) ridesOnCache(c history.Check) (rides bool, err error) {
 		}
 	}
 	return rides, nil
+}
+
+// flushLimit bounds a flush of the caches, and the watch after it.
+const flushLimit = 5 * time.Second
+
+// flushCaches shows the judge what becomes of a failed check's paths once the switches that can keep a wrong cached
+// flow have dropped theirs.
+func (w *Watcher) flushCaches(c *history.Check) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
+	defer cancel()
+	flush := history.CacheFlush{From: w.record.Now()}
+	for _, h := range w.driver.Lab.Hosts() {
+		if o := h.OVS(); o != nil && o.FlushFaultyCache(ctx) {
+			flush.Version = o.Version()
+		}
+	}
+	if flush.Version == "" {
+		return nil
+	}
+	flush.To, c.CacheFlush = w.record.Now(), &flush
+	for open := true; open && flush.Watched < flush.To+flushLimit; {
+		time.Sleep(2 * probe.Period)
+		if flush.Watched, err = w.record.Collect(); err != nil {
+			return err
+		}
+		w.record.Read(func(h *history.History) { open = flush.Watched < flush.To || judge.Check(h, *c).Open })
+	}
+	return nil
 }

@@ -110,6 +110,11 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 				return false, err
 			}
 		}
+		if !open && found.Stuck && !c.Baseline {
+			if err := w.flushCaches(c); err != nil {
+				return false, err
+			}
+		}
 		if sighted && open {
 			return false, nil // the verdict is settled, and a storm should not be left to rage
 		}
