@@ -11,11 +11,20 @@ import (
 func TestOnlyAFailureThatAFlushEndsIsBlamedOnTheCache(t *testing.T) {
 	const from, to = bound + 300*milli, bound + 350*milli
 	cured := after(0, to)
+	// It loses one probe in 40.
+	leaky := func(until time.Duration) (outages []outage) {
+		for at := time.Duration(0); at < until; at += 400 * milli {
+			outages = append(outages, after(at, at+period))
+		}
+		return outages
+	}
 	for name, c := range map[string]struct {
 		paths   [][]outage
 		verdict reports.Verdict
 	}{
 		"all come back with it":     {[][]outage{{cured}, {cured}, nil}, reports.Error},
+		"a few are lost until then": {[][]outage{leaky(from)}, reports.Error},
+		"a few are lost for good":   {[][]outage{leaky(20 * time.Second)}, reports.Fail},
 		"none does":                 {[][]outage{{after(0, forEver)}}, reports.Fail},
 		"one stays down":            {[][]outage{{cured}, {after(0, forEver)}}, reports.Fail},
 		"it came back just before":  {[][]outage{{after(0, from-50*milli)}}, reports.Fail},
@@ -29,7 +38,7 @@ func TestOnlyAFailureThatAFlushEndsIsBlamedOnTheCache(t *testing.T) {
 				w.path(0, 1, history.UDP, period, outages...)
 			}
 			expect(t, w.watch(), reports.Fail, "")
-			w.check.CacheFlush = &history.CacheFlush{Version: "3.1.0", From: clock + from, To: clock + to, Watched: clock + to + 2*time.Second}
+			w.check.CacheFlush = &history.CacheFlush{Version: "3.1.0", From: clock + from, To: clock + to, Watched: clock + to + 3*time.Second}
 			f := Check(&w.History, w.check)
 			if expect(t, f, c.verdict, map[reports.Verdict]string{reports.Error: "cached flows of OVS 3.1.0"}[c.verdict]); f.Open || f.Stuck {
 				t.Errorf("the judge wants more: %+v", f)

@@ -40,7 +40,7 @@ func (w *Watcher) ridesOnCache(c history.Check) (rides bool, err error) {
 }
 
 // flushLimit bounds a flush of the caches, and the watch after it.
-const flushLimit = 5 * time.Second
+const flushLimit = 10 * time.Second
 
 // flushCaches shows the judge what becomes of a failed check's paths once the switches that can keep a wrong cached
 // flow have dropped theirs.
