@@ -35,12 +35,14 @@ func (*Lab) Peer() Hosts { return selector.Peer }
 func (*Lab) Others() Hosts { return selector.Others }
 
 // Do carries out steps, in order, until one goes wrong. Whatever the scenario makes of the error, the
-// run can then no longer pass.
+// run can then no longer pass. A step that would prove nothing does not return: it ends the scenario as a skip.
 func (l *Lab) Do(ctx context.Context, steps ...Step) error {
 	for _, step := range steps {
 		if l.session == nil {
 			l.steps = append(l.steps, step)
-		} else if found := l.session.Do(ctx, step); found.Verdict != reports.Pass {
+		} else if found := l.session.Do(ctx, step); found.Verdict == reports.Skip {
+			panic(found.Reason) // the job recovers; under Ginkgo an error would have failed the spec by then
+		} else if found.Verdict != reports.Pass {
 			return errors.New(strings.Join(append([]string{string(found.Verdict) + ": " + found.Reason}, found.Details...), "\n"))
 		}
 	}

@@ -20,7 +20,8 @@ func TestSpecs(t *testing.T) {
 	RegisterFailHandler(Fail)
 	config, reporter := GinkgoConfiguration()
 	if !full() && config.ParallelTotal == 1 && config.LabelFilter == "" && len(config.FocusStrings) == 0 {
-		config.LabelFilter = "founding && smoke && ovs"
+		// The second is found to be a skip only in its lab.
+		config.FocusStrings = []string{" ovs/restart$", " l2pop crash/amid-saving$"}
 	}
 	RunSpecs(t, "The built-in scenarios", config, reporter)
 }
