@@ -52,6 +52,9 @@ func (m *Model) bound(of []Disturbance) (longest time.Duration) {
 		if d.Bound != "" {
 			longest = max(longest, m.config.Bound(d.Bound))
 		}
+		if d.Bound == "node" && slices.ContainsFunc(d.Hosts, m.network.holdsControlPlane) {
+			longest = max(longest, m.config.Bound("control"))
+		}
 	}
 	return cmp.Or(longest, m.config.Bound("default"))
 }

@@ -72,6 +72,11 @@ func (n network) central(f *Fault) bool {
 	return n.hosts[f.Host].Control && n.quorumOf(f.Host) == nil && f.ofControl() && len(f.Peers) == 0
 }
 
+// holdsControlPlane reports whether the control plane goes down with a host. The members of a quorum stand in for each other.
+func (n network) holdsControlPlane(host string) bool {
+	return n.hosts[host].Control && !n.hosts[host].Edge && n.quorumOf(host) == nil
+}
+
 // obstructs reports whether a fault may keep work on a host from succeeding. No host stands for the
 // control plane alone.
 func (n network) obstructs(f *Fault, host string) bool {

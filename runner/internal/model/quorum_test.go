@@ -163,6 +163,20 @@ func TestTheOthersHaveTheFaultsBoundToTakeOver(t *testing.T) {
 	}
 }
 
+func TestOnlyTheRebootOfALoneControlHostHasTheBoundOfTheControlPlane(t *testing.T) {
+	for host, want := range map[string]time.Duration{"a": second, "m1": second, "gateway": second, "control": 9 * second} {
+		m, _ := replicated(Config{}, 3, 2)
+		m.SetHost(Host{ID: "gateway", Control: true, Edge: true})
+		m.config.Bound = func(kind string) time.Duration {
+			return map[string]time.Duration{"node": second, "control": 9 * second}[kind]
+		}
+		m.Disturb(3*second, Disturbance{Bound: "node", Reach: OfHost, Hosts: []string{"b", host}})
+		if got := expected(m, 4*second).Declared; got != want {
+			t.Errorf("after a reboot of %s the bound is %s", host, got)
+		}
+	}
+}
+
 func TestOnlyTheReturnOfTheQuorumHasTheBoundOfTheControlPlane(t *testing.T) {
 	for lost, want := range map[int]time.Duration{1: 9 * second, 2: 20 * second} {
 		m, members := replicated(Config{}, 3, 2)
