@@ -107,9 +107,10 @@ var breaks = map[string]history.Invariant{
 }
 
 // orBreaks holds what a defect may break first instead.
-var orBreaks = map[string]history.Invariant{
-	"allocator-forgets": history.Isolate,  // if the address that two workloads get is another tenant's
-	"lease-read-once":   history.Converge, // in a scenario that checks the paths before the state
+var orBreaks = map[string][]history.Invariant{
+	"addresses-forgotten": {history.Isolate, history.Converge}, // the two workloads with one address are probed before unique is asked
+	"allocator-forgets":   {history.Isolate},                   // if the address that two workloads get is another tenant's
+	"lease-read-once":     {history.Converge},                  // in a scenario that checks the paths before the state
 }
 
 // seenAs holds what the failure must say of the defects that only one kind of probe sees.
@@ -138,7 +139,7 @@ func (c claim) dir() string { return filepath.Join(scratch, "defects", c.defect,
 func (c claim) expectCaught(t *testing.T, run reports.Run) {
 	t.Helper()
 	lines := strings.Join(run.Lines(), "\n")
-	expected := run.Invariant == breaks[c.defect] || run.Invariant == orBreaks[c.defect]
+	expected := run.Invariant == breaks[c.defect] || slices.Contains(orBreaks[c.defect], run.Invariant)
 	if run.Verdict != reports.Fail || !expected || !strings.Contains(lines, seenAs[c.defect]) {
 		t.Errorf("want a failure of %s %s, got:\n%s", breaks[c.defect], seenAs[c.defect], lines)
 	}

@@ -81,7 +81,7 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 	for i, c := range claims(true) {
 		// Which of that scenario's two reboots shows this defect depends on the order in which the nodes come up.
 		racy := c.defect == "entries-asked-once" && c.scenario == "node/reboot-all"
-		if !labelled(c.scenario, "slow") && orBreaks[c.defect] == "" && !racy {
+		if !labelled(c.scenario, "slow") && orBreaks[c.defect] == nil && !racy {
 			replay(c.dir(), defectRuns()[i])
 		}
 	}
