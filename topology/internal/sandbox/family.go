@@ -153,11 +153,11 @@ func (f *Family) leader() int {
 // members lists the processes that have not ended, each before its children. A child that has made a
 // cgroup namespace of its own, as a container does, counts for as long as its parent does.
 func (f *Family) members() (members []procfs.ProcStat) {
+	// A mark that was released meanwhile could give its name to another family.
 	f.mu.Lock()
-	name := f.name
-	f.mu.Unlock()
+	defer f.mu.Unlock()
 	host, err := procfs.NewFS(f.proc)
-	if name == "" || err != nil {
+	if f.name == "" || err != nil {
 		return nil // released, or the host is off
 	}
 	processes, _ := host.AllProcs()
@@ -173,7 +173,7 @@ func (f *Family) members() (members []procfs.ProcStat) {
 		delete(children, parent)
 		for _, child := range mine {
 			mark, exiting := f.markOf(child.PID)
-			member := inherited || child.PID == leader || mark == name
+			member := inherited || child.PID == leader || mark == f.name
 			// Whose it was can no longer be told, and it may still hold sockets and locks. No signal affects it.
 			if member || exiting {
 				members = append(members, child)
