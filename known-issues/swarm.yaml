@@ -109,6 +109,7 @@ issues:
     intermittent: true
     reason: After a crash or a quick reboot the engine waits 30s for the tables of its own predecessor, and gives its containers up.
   - {<<: *predecessor, scenario: explore/*, step: [rename, reboot, kill]}
+  - {<<: *predecessor, scenario: crash/amid-*, step: crash-at}
 
   - impl: swarm
     skip: true
