@@ -34,7 +34,7 @@ func withContainers(args ...string) []string {
 // The verdicts that these two tests want are those that the references and their defects have with namespaces.
 func TestWithContainersTheReferencesPass(t *testing.T) {
 	needDocker(t)
-	selection := []string{"docker/full-cure"}
+	selection := []string{"docker/full-cure", "workload/migrate"}
 	if full() {
 		selection = []string{"--label-filter", "!slow"}
 	}

@@ -54,6 +54,9 @@ func maySkip(reference string, run reports.Run, containers bool) bool {
 	if labelled(run.Scenario, "quorum") { // they have one control host by default
 		return true
 	}
+	if containers && run.Scenario == "workload/migrate" {
+		return strings.Contains(run.Reason, "needs --runtime namespace")
+	}
 	if run.Scenario == writesNothing[reference] {
 		return strings.Contains(run.Reason, "would prove nothing")
 	}

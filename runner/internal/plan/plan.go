@@ -131,6 +131,13 @@ func (p *Plan) NeedsDocker() bool {
 	return slices.ContainsFunc(slices.Concat(p.Setup, p.Steps), func(step steps.Step) bool { return steps.Describe(step).Docker })
 }
 
+// Migrates reports whether it has a step that moves a workload as a guest, which a container is not.
+func (p *Plan) Migrates() bool {
+	return slices.ContainsFunc(slices.Concat(p.Setup, p.Steps), func(step steps.Step) bool {
+		return slices.Contains(steps.Describe(step).Needs, "offer:migration")
+	})
+}
+
 // Unproved finds the last step that no check of arriving packets follows, and says so. Its index is -1 if the
 // plan has neither such a step nor such a check. The error is nil if a pass would prove something.
 func (p *Plan) Unproved() (index int, err error) {
