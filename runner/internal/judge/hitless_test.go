@@ -53,6 +53,12 @@ func TestGaps(t *testing.T) {
 		"while the machine stalled": {paths(after(10*time.Second, 11*time.Second), none), func(w *world) {
 			w.Crowding = []history.Crowding{{From: clock + 10*time.Second, To: clock + 11*time.Second, Waited: time.Second}}
 		}, reports.Error, "too busy"},
+		"while it was swamped": {paths(after(10*time.Second, 12*time.Second), none), func(w *world) {
+			w.Crowding = []history.Crowding{{From: clock + 10*time.Second, To: clock + 12*time.Second, Waited: 1600 * milli}}
+		}, reports.Error, "too busy"},
+		"while it was only busy": {paths(after(10*time.Second, 12*time.Second), none), func(w *world) {
+			w.Crowding = []history.Crowding{{From: clock + 10*time.Second, To: clock + 12*time.Second, Waited: 1300 * milli}}
+		}, reports.Fail, "no step may disturb"},
 		"unseen in a stall": {paths(none, none), func(w *world) {
 			w.Stalls = []history.Stall{{From: 10 * time.Second, To: 12 * time.Second}}
 		}, reports.Error, "could have hidden"},
