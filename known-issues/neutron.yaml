@@ -64,7 +64,7 @@ issues:
     intermittent: true
     reason: A network with three ports on the node is not sent its tunnels again, and learns back only its unicasts.
 
-  - scenario: disk/control-full
+  - scenario: [disk/control-full, control/reboot]
     impl: neutron
     invariant: converge
     step: add-workload
