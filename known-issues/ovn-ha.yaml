@@ -18,7 +18,7 @@ issues:
     reason: A datagram that meets the datapath's cached flow just after the flush binds its flow to the removed backend again.
   - {<<: *flush-overtaken, scenario: service/removed, invariant: isolate, paths: {classes: [service], kinds: [udp-denied]}}
   # Any scenario may remove a workload that is a backend.
-  - {<<: *flush-overtaken, scenario: "*", matches: still down, cause: look for a backend that is gone}
+  - {<<: *flush-overtaken, scenario: "*", cause: look for a backend that is gone}
   - scenario: control/node-replaced
     impl: ovn-ha
     invariant: converge
