@@ -135,15 +135,16 @@ func (DropConnections) on(l *Lab, h *topology.Host) error {
 		return cmp.Or(err, blame.Unused("%s keeps no connection open on the management network", h.ID))
 	}
 	l.Model.Sever(l.Record.Now(), h.ID)
-	return l.Watch.Connections.Sever(h, func() error {
-		dropped, err := l.Driver.Lab.Management().DropConnections(h)
-		if err != nil || dropped == 0 {
-			return cmp.Or(err, fmt.Errorf("%s has no connection open on the management network", h.ID))
-		}
-		l.Record.Acted()
-		l.Record.Saw("%d connections of %s lead nowhere", dropped, h.ID)
-		return nil
-	})
+	if err := l.Watch.Connections.Sever(h); err != nil {
+		return err
+	}
+	dropped, err := l.Driver.Lab.Management().DropConnections(h)
+	if err != nil || dropped == 0 {
+		return cmp.Or(err, fmt.Errorf("%s has no connection open on the management network", h.ID))
+	}
+	l.Record.Acted()
+	l.Record.Saw("%d connections of %s lead nowhere", dropped, h.ID)
+	return nil
 }
 
 // LosePackets drops a share of a host's packets on one network at random, until Heal. On the underlay,

@@ -114,9 +114,9 @@ func (c *Connections) Kept(h *topology.Host) (bool, error) {
 	return c.managed[h], nil
 }
 
-// Sever calls drop, which makes a host's open connections on the management network lead nowhere. Both
-// ends still have them, so only the lab can tell.
-func (c *Connections) Sever(h *topology.Host, drop func() error) error {
+// Sever notes that a host's open connections on the management network are about to lead nowhere. Their
+// other ends are not told.
+func (c *Connections) Sever(h *topology.Host) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.read(); err != nil {
@@ -125,7 +125,7 @@ func (c *Connections) Sever(h *topology.Host, drop func() error) error {
 	for _, open := range c.open {
 		open.severed = open.severed || open.Managed == h || open.Managed != nil && open.Host == h
 	}
-	return drop()
+	return nil
 }
 
 // giveUp forgets the connections that did not come back within a bound, until they are seen again.
