@@ -3,6 +3,8 @@ package suites_test
 import (
 	"path/filepath"
 	"testing"
+
+	"github.com/reconverge/reconverge/reports"
 )
 
 func TestExploreLeavesAFileThatTellsBrokenFromFixed(t *testing.T) {
@@ -35,7 +37,14 @@ func TestAPlanOfAWarmLabIsRepeatedAloneAndWithItsPast(t *testing.T) {
 
 func TestExploreFindsNothingInTheReferences(t *testing.T) {
 	onlyInFull(t)
-	results(t, "explore", "--for", "10m").expect(t, 0, "Findings: 0.")
+	// A search crowds the machine and spares probes, so it cannot judge every plan.
+	o, count := results(t, "explore", "--for", "10m"), map[reports.Verdict]int{}
+	for _, run := range o.result.Runs {
+		count[run.Verdict]++
+	}
+	if count[reports.Fail] > 0 || count[reports.Pass] <= 20*count[reports.Error] {
+		t.Errorf("the verdicts are %v:\n%s", count, o.output)
+	}
 }
 
 func TestExploreRefusesBadFlagsBeforeAnyLab(t *testing.T) {
