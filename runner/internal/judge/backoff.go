@@ -37,6 +37,19 @@ func backOffs(h *history.History, c history.Check, overdue func(at, limit time.D
 				back = max(back, twin.gaps[len(twin.gaps)-1].back)
 			}
 		}
-		return back + max(0, back-began) + resumeGrace
+		return back + max(0, back-began) + resumeGrace + 2*earlierWait(h, held, began)
 	}
+}
+
+// timerMemory is how long a connection that sends little keeps the timer that an outage has lengthened.
+const timerMemory = 30 * time.Second
+
+// earlierWait is the longest that a held connection had waited shortly before a time.
+func earlierWait(h *history.History, held track, before time.Duration) (longest time.Duration) {
+	for _, g := range follow(h, held.index, before-timerMemory, before).gaps {
+		if !g.open && !g.first {
+			longest = max(longest, g.back-g.began)
+		}
+	}
+	return longest
 }

@@ -218,3 +218,20 @@ func TestTheResolutionCoversProbesLostOnTheirWay(t *testing.T) {
 		}
 	})
 }
+
+func TestAHeldConnectionKeepsTheTimerOfAnEarlierOutage(t *testing.T) {
+	earlier := outage{100 * milli, 1700 * milli}
+	for _, c := range []struct {
+		outages []outage
+		verdict reports.Verdict
+	}{
+		{[]outage{after(0, 7*time.Second)}, reports.Fail},
+		{[]outage{earlier, after(0, 7*time.Second)}, reports.Pass},
+		{[]outage{earlier, after(0, forEver)}, reports.Fail},
+	} {
+		w := newWorld()
+		w.path(0, 1, history.UDP, period, after(0, 2*time.Second))
+		w.path(0, 1, history.HeldTCP, period, c.outages...)
+		expect(t, w.watch(), c.verdict, "")
+	}
+}
