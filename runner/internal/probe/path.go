@@ -147,3 +147,13 @@ func (p *Prober) suspect(t *path) bool {
 	}
 	return len(t.Spans) > 0 && t.Spans[len(t.Spans)-1].Fate == history.Lost
 }
+
+// faltering reports whether a path that worked has not delivered its probes since, the latest by the next batch. It must be
+// tried again at once: two lost probes that are a budget apart read as a gap of that length, though each may have met a moment's loss.
+func (p *Prober) faltering(t *path) bool {
+	if len(t.flight) == 0 || len(t.Spans) == 0 || t.Spans[len(t.Spans)-1].Fate != history.Delivered {
+		return false
+	}
+	oldest, latest := t.flight[0], t.flight[len(t.flight)-1]
+	return latest.fate == "" && p.now-latest.sent >= (batchTicks-1)*Period && p.now-oldest.sent <= falterFor
+}

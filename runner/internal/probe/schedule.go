@@ -23,6 +23,8 @@ const (
 	// rest is the least time between two probes of a path that seems down, and longRest of any other in rotation.
 	rest     = 50 * time.Millisecond
 	longRest = 250 * time.Millisecond
+	// falterFor is how long a path that has stopped delivering gets no rest. It covers the default budget of hitless.
+	falterFor = 150 * time.Millisecond
 )
 
 // packets is about how many packets a probe of each kind takes.
@@ -131,7 +133,9 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	}
 	share := s.credit
 	s.spend(s.steady, &s.steadyTurn, share/2, rested, pay)
-	s.spend(s.rotation, &s.suspectTurn, share/3, func(t *path) bool { return rested(t) && p.suspect(t) }, pay)
+	s.spend(s.rotation, &s.suspectTurn, share/3, func(t *path) bool {
+		return rested(t) && p.suspect(t) || !t.close && !t.muted && p.faltering(t)
+	}, pay)
 	for ; len(s.urgent) > 0 && s.credit > 0; s.urgent = s.urgent[1:] {
 		if rested(s.urgent[0]) {
 			pay(s.urgent[0])

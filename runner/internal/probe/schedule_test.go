@@ -139,3 +139,24 @@ func TestAPathThatWasLostDoesNotWaitForTheRotation(t *testing.T) {
 		t.Error("it was not tried again")
 	}
 }
+
+func TestAPathThatFaltersIsTriedAgainWithEachBatch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := newBench(100, 1)
+		b.crowding.slowdown = rapid.Float64Range(0, maxSlowdown).Draw(t, "slowdown")
+		b.run(time.Duration(rapid.IntRange(1, 50).Draw(t, "ticks before")) * Period)
+		for b.run(Period); b.schedule.sinceBatch > 0; {
+			b.run(Period)
+		}
+		silent, lost := b.schedule.rotation[301], b.now-Period
+		silent.record(&probe{fate: history.Delivered})
+		silent.count(lost)
+		silent.flight = []*probe{{sent: lost, departed: lost}}
+		for b.run(Period); b.schedule.sinceBatch > 0; {
+			b.run(Period)
+		}
+		if silent.lastSent == lost {
+			t.Fatalf("the batch %s later left it out", b.now-Period-lost)
+		}
+	})
+}
