@@ -25,15 +25,17 @@ func (o *OVS) InCharge() (since time.Time, ok bool) {
 	return since, !k.view.AwaitsFlows
 }
 
-// FlushFaultyCache drops the cached flows of a userspace datapath that can update the wrong one, unless
-// the switch is to be bare. It reports whether it has.
-func (o *OVS) FlushFaultyCache(ctx context.Context) bool {
-	if version := o.version.Load(); version == nil || !version.MixesUpFlows() || !o.host.userspace || o.bare || !o.Responsive() {
-		return false
-	}
-	// This stops the revalidators for the flush. On those versions revalidator/purge races with them.
+// FaultyCache reports whether the switch can update the wrong one of its cached flows, and the lab is to work around that.
+func (o *OVS) FaultyCache() bool {
+	version := o.version.Load()
+	return version != nil && version.MixesUpFlows() && o.host.userspace && !o.bare
+}
+
+// FlushCache drops the datapath's cached flows.
+func (o *OVS) FlushCache(ctx context.Context) error {
+	// This stops the revalidators for the flush. On the versions with a faulty cache, revalidator/purge races with them.
 	_, err := o.Run(ctx, "ovs-appctl", "upcall/enable-megaflows")
-	return err == nil
+	return err
 }
 
 // dropOrphanedFlows empties a kernel datapath that no bridge is left for, as after the loss of the database.

@@ -147,7 +147,7 @@ func (o *OVS) spareTunnels() []string {
 	switch {
 	case version == nil:
 		return nil
-	case o.bare || !version.MixesUpFlows():
+	case !o.FaultyCache():
 		return ovs.RemoveSpareTunnels()
 	}
 	o.host.lab.note("the lab keeps idle tunnel ports on %s, because OVS %s can misdirect packets when the last one goes and comes back",

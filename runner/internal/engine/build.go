@@ -131,6 +131,7 @@ func (e *engine) assemble(datapath topology.Datapath) (err error) {
 	l.Offers = operator.NewOffers(e.Impl, l.Runtime, driver.Provide, l.Traffic.Offers.Want)
 	l.Watch = watch.New(watch.Config{
 		Impl: e.Impl, Within: e.Settings.Within, Hold: e.Settings.Hold, Ceiling: e.Settings.Ceiling, Started: e.started,
+		Flushing: e.evidence.KeepCache,
 	}, driver, l.Model, l.Record, l.Traffic)
 	return nil
 }

@@ -21,6 +21,8 @@ type Collector struct {
 	driver *fixtures.Driver
 	record *record.Recorder
 	logs   *Logs
+	// flushed holds the cached flows of each host as they were before the lab dropped them.
+	flushed map[string]string
 
 	listening sync.Once
 	packets   *capture.Capture
@@ -28,7 +30,7 @@ type Collector struct {
 
 // New returns a collector that captures nothing yet.
 func New(driver *fixtures.Driver, r *record.Recorder, logs *Logs) *Collector {
-	return &Collector{driver: driver, record: r, logs: logs}
+	return &Collector{driver: driver, record: r, logs: logs, flushed: map[string]string{}}
 }
 
 // Gather records the lab's last state and, unless the finding is a pass, examines it. The files go to send.
@@ -44,10 +46,10 @@ func (c *Collector) Gather(finding judge.Finding, disturbed []string, send func(
 		return &copied
 	}
 	if finding.Verdict != reports.Pass {
-		examination := c.examine(soFar(), finding, state, disturbed)
+		examination, cachedFlows := c.examine(soFar(), finding, state, disturbed)
 		c.record.Add(history.Event{Examination: examination})
-		if len(examination.Switches) > 0 {
-			send("cached-flows.txt", c.cachedFlows(examination.Switches))
+		if len(cachedFlows) > 0 {
+			send("cached-flows.txt", cachedFlows)
 		}
 	}
 	texts := diagnose.Evidence(soFar())

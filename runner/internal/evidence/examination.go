@@ -23,7 +23,7 @@ const (
 )
 
 // examine asks the lab what a snapshot does not tell.
-func (c *Collector) examine(h *history.History, finding judge.Finding, state *history.Snapshot, disturbed []string) *history.Examination {
+func (c *Collector) examine(h *history.History, finding judge.Finding, state *history.Snapshot, disturbed []string) (_ *history.Examination, cachedFlows []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), examinationLimit)
 	defer cancel()
 	lab := liveLab{ctx, c.driver, c.record.Now}
@@ -46,9 +46,15 @@ func (c *Collector) examine(h *history.History, finding judge.Finding, state *hi
 	}
 	hosts = distinct(hosts, maxExamined)
 	for _, host := range state.Hosts {
-		if slices.Contains(hosts, host.ID) {
-			examination.Switches = append(examination.Switches, lab.switches(host)...)
+		if !slices.Contains(hosts, host.ID) {
+			continue
 		}
+		switches := lab.switches(host)
+		cached, flushed := c.flushed[host.ID]
+		if len(switches) > 0 && !flushed {
+			cached = lab.cachedFlows(host.ID)
+		}
+		examination.Switches, cachedFlows = append(examination.Switches, switches...), append(cachedFlows, cached...)
 	}
 	var troubled []string
 	for _, event := range slices.Backward(h.Services) {
@@ -58,7 +64,7 @@ func (c *Collector) examine(h *history.History, finding judge.Finding, state *hi
 	}
 	examination.Connections = lab.connections(h, finding, state, hosts)
 	examination.Said = c.logs.of(append(hosts, distinct(troubled, maxExamined)...))
-	return &examination
+	return &examination, cachedFlows
 }
 
 // distinct returns the first few different names.

@@ -37,9 +37,12 @@ func blameCache(h *history.History, c history.Check, f Finding) Finding {
 		return f
 	}
 	proof, seen := proofAt(flush.From), true
+	if proof == 0 {
+		return f
+	}
 	for _, index := range broken {
 		t := follow(h, index, flush.To, flush.Watched)
-		if proof == 0 || t.lastLost > flush.To {
+		if t.lastLost > flush.To {
 			return f
 		}
 		seen = seen && t.lastGood > flush.To

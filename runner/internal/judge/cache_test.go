@@ -59,3 +59,12 @@ func TestAFlushIsAskedForOnceAndWatched(t *testing.T) {
 		t.Errorf("half a second after it: %+v", f)
 	}
 }
+
+func TestAFlushTakesBackNoFailureOfHeldConnectionsAlone(t *testing.T) {
+	w := newWorld()
+	w.path(0, 1, history.UDP, period)
+	w.path(0, 1, history.HeldTCP, period, after(0, forEver))
+	expect(t, w.watch(), reports.Fail, "did not resume")
+	w.check.CacheFlush = &history.CacheFlush{From: w.check.End, To: w.check.End + period, Watched: w.check.End + 3*time.Second}
+	expect(t, Check(&w.History, w.check), reports.Fail, "did not resume")
+}

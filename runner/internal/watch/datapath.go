@@ -47,9 +47,16 @@ const flushLimit = 10 * time.Second
 func (w *Watcher) flushCaches(c *history.Check) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
 	defer cancel()
-	flush := history.CacheFlush{From: w.record.Now()}
+	var faulty []*topology.OVS
 	for _, h := range w.driver.Lab.Hosts() {
-		if o := h.OVS(); o != nil && o.FlushFaultyCache(ctx) {
+		if o := h.OVS(); o != nil && o.FaultyCache() && o.Responsive() {
+			w.config.Flushing(ctx, h.ID)
+			faulty = append(faulty, o)
+		}
+	}
+	flush := history.CacheFlush{From: w.record.Now()}
+	for _, o := range faulty {
+		if o.FlushCache(ctx) == nil {
 			flush.Version = o.Version()
 		}
 	}

@@ -4,6 +4,7 @@ package watch
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ type Config struct {
 	Ceiling time.Duration
 	// Started is when the run's clock began.
 	Started time.Time
+	// Flushing is called before a host's cached flows are dropped.
+	Flushing func(ctx context.Context, host string)
 }
 
 // Watcher makes one check at a time.
