@@ -2,6 +2,7 @@ package suites_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/reconverge/reconverge/reports"
@@ -42,7 +43,7 @@ func TestExploreFindsNothingInTheReferences(t *testing.T) {
 	for _, run := range o.result.Runs {
 		count[run.Verdict]++
 	}
-	if count[reports.Fail] > 0 || count[reports.Pass] <= 20*count[reports.Error] {
+	if !strings.Contains(o.output, "Findings: 0.") || count[reports.Fail] > 0 || count[reports.Pass] <= 20*count[reports.Error] {
 		t.Errorf("the verdicts are %v:\n%s", count, o.output)
 	}
 }

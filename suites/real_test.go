@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/reconverge/reconverge/reports"
+	"github.com/reconverge/reconverge/suites"
 )
 
 // gate runs a real implementation as a user's gate would: any failure, error or skip that its
@@ -28,12 +29,35 @@ func gate(t *testing.T, impl string, args ...string) outcome {
 }
 
 func TestRealImplementations(t *testing.T) {
-	labels := "smoke && founding"
-	if full() {
-		labels = "conformance"
-	}
 	for _, impl := range []string{"ovn", "cni"} {
-		t.Run(impl, func(t *testing.T) { gate(t, impl, "--label-filter", labels) })
+		t.Run(impl, func(t *testing.T) {
+			if !full() {
+				gate(t, impl, "--label-filter", "smoke && founding")
+				return
+			}
+			var ids []string
+			for _, scenario := range suites.All() {
+				if impl != "ovn" || scenario.ID != meetsFaultyCache {
+					ids = append(ids, scenario.ID)
+				}
+			}
+			gate(t, impl, ids...)
+		})
+	}
+}
+
+// meetsFaultyCache is the scenario that mostly cannot be judged with OVN on the userspace datapath of Debian 12's OVS.
+const meetsFaultyCache = "crash/amid-an-operation"
+
+func TestOVNSurvivesCrashesWhereTheCacheIsSound(t *testing.T) {
+	gate(t, "ovn,root="+debian13(t), meetsFaultyCache)
+}
+
+func TestAFaultyCacheIsNeverBlamedOnOVN(t *testing.T) {
+	onlyInFull(t)
+	o := results(t, "run", meetsFaultyCache, "--impl", "ovn", "--known", "../known-issues/ovn.yaml")
+	if run := o.result.Runs[0]; o.code != 0 && (run.Verdict != reports.Error || !strings.Contains(run.Reason, "dropped the cached flows")) {
+		t.Errorf("want a pass, or an error that names the cache:\n%s", o.output)
 	}
 }
 

@@ -35,10 +35,15 @@ func laidOut(c history.Conditions) history.Conditions {
 	return c
 }
 
-// expectReplay runs the plan that a run stored, with no flag but its implementation.
+// replayed runs the plan that a run stored, with no flag but its implementation.
+func replayed(t *testing.T, dir string, first reports.Run) reports.Run {
+	t.Helper()
+	return results(t, "run", filepath.Join(dir, first.Evidence, "plan.yaml"), "--impl", first.Impl).result.Runs[0]
+}
+
 func expectReplay(t *testing.T, dir string, first reports.Run) {
 	t.Helper()
-	second := results(t, "run", filepath.Join(dir, first.Evidence, "plan.yaml"), "--impl", first.Impl).result.Runs[0]
+	second := replayed(t, dir, first)
 	second.Conditions.Seed = first.Conditions.Seed
 	sameCheck := func(a, b reports.Check) bool {
 		return a.Step == b.Step && a.Invariant == b.Invariant && a.Verdict == b.Verdict
@@ -81,7 +86,14 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 	for i, c := range claims(true) {
 		// Which of that scenario's two reboots shows this defect depends on the order in which the nodes come up.
 		racy := c.defect == "entries-asked-once" && c.scenario == "node/reboot-all"
-		if !labelled(c.scenario, "slow") && orBreaks[c.defect] == nil && !racy {
+		switch {
+		case labelled(c.scenario, "slow"):
+		case racy || orBreaks[c.defect] != nil: // it must fail again, but need not at the same check
+			t.Run(c.scenario+"/"+c.impl(), func(t *testing.T) {
+				t.Parallel()
+				c.expectCaught(t, replayed(t, c.dir(), defectRuns()[i]))
+			})
+		default:
 			replay(c.dir(), defectRuns()[i])
 		}
 	}
