@@ -163,7 +163,7 @@ func broken(h *history.History, c history.Check, f Finding, up []track, r recove
 // a break that outlasts that is real.
 func crowdedOut(h *history.History, g gap) bool {
 	busy := withheld(h, g.lastGood, g.lasted+disturbAfter)
-	return busy >= disturbAfter && (g.lasted-g.began-busy < disturbAfter || swamped(g, busy))
+	return busy >= disturbAfter && (g.lasted-g.began-busy < disturbAfter || g.swamped(busy))
 }
 
 // notDown has no verdict if every path that must be down was seen so, and has not worked since.

@@ -108,10 +108,16 @@ func (t track) least(g gap, less time.Duration) time.Duration {
 	return max(retransmitAfter, (seen-oneRetransmission)/2)
 }
 
+// swamped reports whether the machine kept so much of a gap's time that the rest proves nothing. The measure of crowding
+// has a limit, past which a switch loses packets for seconds while some of that time still counts as its own.
+func (g gap) swamped(withheld time.Duration) bool {
+	return withheld > 0 && 4*withheld >= 3*(g.lasted-g.began)
+}
+
 // starved reports whether a gap may be only the machine's. A probe that crosses the network more than once
 // runs out of time on a switch that gets little of a processor, while single datagrams are merely late.
 func (t track) starved(g gap, withheld time.Duration) bool {
-	return (t.Kind == history.NewTCP || t.Kind == history.ICMP) && g.sluggish && 2*withheld >= g.lasted-g.began
+	return g.swamped(withheld) || (t.Kind == history.NewTCP || t.Kind == history.ICMP) && g.sluggish && 2*withheld >= g.lasted-g.began
 }
 
 // follow reads a path's spans as they stood at end. What the history learned later changes nothing.

@@ -134,7 +134,7 @@ func weigh(h *history.History, c history.Check, tracks []track) (f Finding, wors
 		// A gap is proved by what is left of it without the time that the machine kept from the implementation.
 		proved := slices.DeleteFunc(slices.Clone(t.gaps), func(g gap) bool {
 			kept := withheld(h, g.began, g.lasted)
-			return t.least(g, kept) <= c.Bound || t.starved(g, kept) || swamped(g, kept)
+			return t.least(g, kept) <= c.Bound || t.starved(g, kept)
 		})
 		if len(proved) > 0 {
 			f.Broken = append(f.Broken, t.index)

@@ -18,12 +18,6 @@ func withheld(h *history.History, from, to time.Duration) time.Duration {
 	return min(total, max(0, to-from))
 }
 
-// swamped reports whether the machine kept so much of a gap's time that the rest proves nothing. The measure of crowding
-// has a limit, past which a switch loses packets for seconds while some of that time still counts as its own.
-func swamped(g gap, withheld time.Duration) bool {
-	return withheld > 0 && 4*withheld >= 3*(g.lasted-g.began)
-}
-
 // stalled sums the time between from and to in which the harness could not watch.
 func stalled(h *history.History, from, to time.Duration) (total time.Duration) {
 	for _, stall := range h.Stalls {

@@ -27,6 +27,13 @@ func (m *Model) Member(host string) bool {
 	return m.network.quorumOf(host) != nil
 }
 
+// HoldsControlPlane reports whether the control plane goes down with a host.
+func (m *Model) HoldsControlPlane(host string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.network.holdsControlPlane(host)
+}
+
 // Quorate reports whether a member has no fault and reaches enough of the others, so that it could lead.
 func (m *Model) Quorate(host string) bool {
 	m.mu.Lock()

@@ -128,14 +128,16 @@ func (p *Plan) Datapath() topology.Datapath {
 
 // NeedsDocker reports whether the plan has a step on a container engine.
 func (p *Plan) NeedsDocker() bool {
-	return slices.ContainsFunc(slices.Concat(p.Setup, p.Steps), func(step steps.Step) bool { return steps.Describe(step).Docker })
+	return p.has(func(step steps.Step) bool { return steps.Describe(step).Docker })
 }
 
 // Migrates reports whether it has a step that moves a workload as a guest, which a container is not.
 func (p *Plan) Migrates() bool {
-	return slices.ContainsFunc(slices.Concat(p.Setup, p.Steps), func(step steps.Step) bool {
-		return slices.Contains(steps.Describe(step).Needs, "offer:migration")
-	})
+	return p.has(func(step steps.Step) bool { return slices.Contains(steps.Describe(step).Needs, "offer:migration") })
+}
+
+func (p *Plan) has(such func(steps.Step) bool) bool {
+	return slices.ContainsFunc(p.Setup, such) || slices.ContainsFunc(p.Steps, such)
 }
 
 // Unproved finds the last step that no check of arriving packets follows, and says so. Its index is -1 if the

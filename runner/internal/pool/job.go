@@ -128,7 +128,7 @@ func (j *Job) missingFlag() string {
 	if j.Scenario.NeedsDocker() && j.Settings.Runtime != plan.DockerRuntime {
 		return "--runtime docker"
 	}
-	if j.Scenario.Migrates() && j.Settings.Runtime == plan.DockerRuntime {
+	if j.Settings.Runtime == plan.DockerRuntime && j.Scenario.Migrates() {
 		return "--runtime namespace, since a container cannot migrate"
 	}
 	if need := j.Scenario.Datapath(); need != "" && need != j.datapath() {

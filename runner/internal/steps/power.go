@@ -90,7 +90,7 @@ func (s PowerOff) on(l *Lab, h *topology.Host) error {
 
 func switchOff(l *Lab, h *topology.Host) error {
 	services := len(h.Services())
-	if !isNode(h) && !l.Model.Member(h.ID) { // its clients are not told, and have no other host to turn to
+	if l.Model.HoldsControlPlane(h.ID) { // its clients are not told, and have no other host to turn to
 		if err := l.Watch.Connections.Sever(h); err != nil {
 			return err
 		}
