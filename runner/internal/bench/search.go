@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -37,8 +38,25 @@ func readSearch(text string) (search, bool) {
 	return search{judged: n[1] + n[2] + n[3], unjudged: n[4], findings: n[5], faults: n[6], labs: n[7]}, match != nil
 }
 
-// explore interrupts the command when its time is up, so that no plan counts which ended later.
-func (b *bench) explore(limit time.Duration, args ...string) (search, error) {
+// confirmed begins the line with which explore turns to shrinking a failure that has repeated.
+const confirmed = "Confirmed after "
+
+// transcript keeps what explore prints, and tells of each confirmed failure.
+type transcript struct {
+	text        strings.Builder
+	onConfirmed func()
+}
+
+func (t *transcript) Write(data []byte) (int, error) {
+	if bytes.Contains(data, []byte(confirmed)) {
+		t.onConfirmed()
+	}
+	return t.text.Write(data)
+}
+
+// explore interrupts the command when its time is up, so that no plan counts which ended later. With untilFound,
+// it does so at the first confirmed failure too.
+func (b *bench) explore(limit time.Duration, untilFound bool, args ...string) (search, error) {
 	out, err := os.MkdirTemp(b.dir, "out-")
 	if err != nil {
 		return search{}, err
@@ -48,10 +66,16 @@ func (b *bench) explore(limit time.Duration, args ...string) (search, error) {
 	cmd := exec.CommandContext(ctx, b.binary, append([]string{"explore", "--out", out, "--for", limit.String()}, args...)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	// Its exit code tells of failures, which are what it is for.
-	output, ended := cmd.CombinedOutput()
-	s, ok := readSearch(string(output))
-	if !ok || s.judged == 0 {
-		return s, fmt.Errorf("%s judged no plan: %w\n%s", cmd, ended, output)
+	output := &transcript{onConfirmed: func() {
+		if untilFound {
+			cancel()
+		}
+	}}
+	cmd.Stdout, cmd.Stderr = output, output
+	ended := cmd.Run()
+	s, ok := readSearch(output.text.String())
+	if !ok {
+		return s, fmt.Errorf("%s gave no summary: %w\n%s", cmd, ended, &output.text)
 	}
 	return s, nil
 }
@@ -60,12 +84,12 @@ func (b *bench) explore(limit time.Duration, args ...string) (search, error) {
 func plansOn(impl string, wanted int) func(*bench, []int) error {
 	return func(b *bench, sizes []int) error {
 		for _, minutes := range sizes {
-			s, err := b.explore(time.Duration(minutes)*time.Minute, "--impl", impl, "--known", filepath.Join("known-issues", impl+".yaml"))
+			s, err := b.explore(time.Duration(minutes)*time.Minute, false, "--impl", impl, "--known", filepath.Join("known-issues", impl+".yaml"))
 			if err != nil {
 				return err
 			}
 			b.print(fmt.Sprintf("Plans judged in %d minutes of `explore` on `%s`", minutes, impl),
-				fmt.Sprintf("%d, with %.1f faults a plan, in %d labs; %d not judged", s.judged, float64(s.faults)/float64(s.judged), s.labs, s.unjudged), "",
+				fmt.Sprintf("%d, with %.1f faults a plan, in %d labs; %d not judged", s.judged, float64(s.faults)/float64(max(1, s.judged)), s.labs, s.unjudged), "",
 				map[int]target{searchMinutes: {strconv.Itoa(wanted), s.judged >= wanted}}[minutes])
 		}
 		return nil
@@ -87,10 +111,12 @@ func (b *bench) defects(sizes []int) error {
 	for _, size := range sizes {
 		sample, missed := all[:min(size, len(all))], []string{}
 		for _, impl := range sample {
-			s, err := b.explore(perDefect, "--impl", impl, "--no-scenarios", "--findings", "1", "--repeat", "1")
+			began := time.Now()
+			s, err := b.explore(perDefect, true, "--impl", impl, "--no-scenarios", "--findings", "1")
 			if err != nil {
 				return err
 			}
+			fmt.Fprintf(os.Stderr, "%s: %d found in %s and %d plans\n", impl, s.findings, time.Since(began).Round(time.Second), s.judged)
 			if s.findings == 0 {
 				missed = append(missed, impl)
 			}
