@@ -70,9 +70,7 @@ func (g *gapJudge) unexcused(behind history.Check) Finding {
 	switch stall := longestStall(h, c.Since, c.End); {
 	case f.Verdict == reports.Fail:
 		return f.with(reports.Fail, "a gap of %s after %q, on paths that no step may disturb, where %s is allowed", round(length), f.Check.Cause, c.Bound)
-	case slices.ContainsFunc(tracks, func(t track) bool {
-		return t.exceeds(c.Bound)
-	}):
+	case anyExceeds(tracks, c.Bound):
 		return f.with(reports.Error, "a gap of %s after %q, while the machine was too busy to tell why", round(length), f.Check.Cause)
 	case len(tracks) > 0 && stall >= max(blindAfter, c.Bound):
 		return f.with(reports.Error, "the harness stalled for %s, in which a gap could have hidden", round(stall))
@@ -113,7 +111,9 @@ func (g *gapJudge) stated(c history.Check) Finding {
 	switch {
 	case f.Verdict == reports.Fail:
 		return f.with(reports.Fail, "a gap of %s during %q, where %s is allowed", round(length), f.Check.Cause, c.Bound)
-	case length > c.Bound || len(f.Broken) > 0:
+	case anyExceeds(tracks, c.Bound):
+		return f.with(reports.Error, "a gap of %s during %q, while the machine was too busy to tell why", round(length), f.Check.Cause)
+	case length > c.Bound:
 		return f.with(reports.Error, "a gap of %s during %q, too close to the budget of %s to tell", round(length), f.Check.Cause, c.Bound)
 	case stall > c.Bound:
 		return f.with(reports.Error, "the harness stalled for %s, in which a gap of more than %s could have hidden", round(stall), c.Bound)
@@ -122,6 +122,10 @@ func (g *gapJudge) stated(c history.Check) Finding {
 	}
 	f.Verdict = reports.Pass
 	return f
+}
+
+func anyExceeds(tracks []track, budget time.Duration) bool {
+	return slices.ContainsFunc(tracks, func(t track) bool { return t.exceeds(budget) })
 }
 
 // weigh measures the gaps against the check's bound. The verdict is Fail if one is proved, and else empty.

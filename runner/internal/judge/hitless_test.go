@@ -66,6 +66,10 @@ func TestGaps(t *testing.T) {
 
 		"hitless withdraws the excuse":     {paths(second, none), func(w *world) { w.state(100 * milli) }, reports.Fail, `during "the fault"`},
 		"a stated budget counts both ways": {paths(second, second), func(w *world) { w.state(2 * time.Second) }, reports.Pass, ""},
+		"a long gap on a swamped machine is not called close": {paths(second, none), func(w *world) {
+			w.state(100 * milli)
+			w.Crowding = []history.Crowding{{From: clock, To: clock + time.Second, Waited: 800 * milli}}
+		}, reports.Error, "too busy"},
 		"what nobody can help is left out": {paths(second, none), func(w *world) {
 			w.Excuses = append(w.Excuses, history.Excuse{Step: 1, Paths: []int{0}, From: w.check.Since, Until: clock + 950*milli, Firm: true})
 			w.state(100 * milli)
