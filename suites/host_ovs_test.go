@@ -39,6 +39,14 @@ func TestOVSIsSetUpAsOVSCtlDoesIt(t *testing.T) {
 	)
 }
 
+// ovs-vswitchd tries its database after 1, 3, 7 and 15 s, so it finds it 7 s late, which is past the bound.
+// It takes a whole processor meanwhile, so no other lab runs beside this one.
+func TestTheSwitchsBackOffIsNotTheImplementations(t *testing.T) {
+	onlyInFull(t)
+	scenario := writeFile(t, "back-off.yaml", "steps:\n  - stop: {service: ovsdb, for: 8s}\n  - converge\n")
+	results(t, "run", scenario, "--impl", "l2pop").expect(t, 0, "1 passed")
+}
+
 func TestOVSIsWorkedAroundOnlyWhereItHasTheBug(t *testing.T) {
 	for version, want := range map[string]struct{ spare, arp bool }{"3.1.2": {true, true}, "3.1.3": {false, true}, "4.0.0": {false, false}} {
 		t.Run(version, func(t *testing.T) {

@@ -36,6 +36,8 @@ type OVSConfig struct {
 // OVS is a host's Open vSwitch.
 type OVS struct {
 	Database, Switch *Service
+	// Stock is set if both are the lab's, and none the implementation's.
+	Stock bool
 
 	host *Host
 	bare bool
@@ -51,7 +53,7 @@ type OVS struct {
 
 // AddOVS registers the two daemons as services, without starting them.
 func (h *Host) AddOVS(config OVSConfig) (*OVS, error) {
-	o := &OVS{host: h, bare: config.Bare}
+	o := &OVS{Stock: config.Database == nil && config.Switch == nil, host: h, bare: config.Bare}
 	database := daemon(RoleDatabase, ovs.Server(config.Remotes))
 	database.Ready.Listen, database.prepare = ovs.Socket, o.prepareDatabase
 	vswitchd := daemon(RoleSwitch, ovs.Switch(h.userspace))

@@ -148,10 +148,28 @@ func ensureStarted(l *Lab, service *topology.Service) error {
 }
 
 func startService(l *Lab, service *topology.Service) error {
+	backedOff := switchBacksOff(l, service)
 	if err := launch(l, service); err != nil {
 		return err
 	}
-	return awaitReady(l, service, nil)
+	err := awaitReady(l, service, nil)
+	if err == nil && backedOff {
+		l.Record.Acted()
+	}
+	return err
+}
+
+// switchBacksOff reports whether a service is the lab's database, which a lasting fault keeps from the lab's switch.
+// That tries it only every 8 s in the end, which no implementation can hasten. So the fault ends when the database
+// is ready, which it is not before the switch has found it.
+func switchBacksOff(l *Lab, service *topology.Service) bool {
+	h := service.Host()
+	if o := h.OVS(); o == nil || !o.Stock || service != o.Database || o.Switch.PID() == 0 {
+		return false
+	}
+	return slices.ContainsFunc(l.Model.Active(), func(f *model.Fault) bool {
+		return f.Host == h.ID && l.Model.Keeps(f, service.Config().Name)
+	})
 }
 
 // awaitReady waits for a service that has been started. If it does not get ready, refused, if set, is
