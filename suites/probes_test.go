@@ -2,6 +2,7 @@ package suites_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,4 +78,16 @@ steps:
   - converge: {within: 2s}
 `)
 	expectRuns(t, results(t, "run", "--impl", "l2pop", scenario), map[string]string{"idle": "fail still down"})
+}
+
+// The flows go on, and their packets wait for ARP in the buffer of a socket that also probes.
+func TestFlowsToRemovedWorkloadsLeaveRoomForProbes(t *testing.T) {
+	onlyInFull(t)
+	var added, removed []landing
+	for i := range 12 {
+		added = append(added, landing{step: fmt.Sprintf("add-workload: {name: x%d}", i)})
+		removed = append(removed, landing{step: fmt.Sprintf("remove-workload: {name: x%d}", i)})
+	}
+	flows := landing{step: "converge: {hold: 5s, paths: {kinds: [udp-flow]}}"}
+	chain(t, "hostsubnet", plainLab, slices.Concat(added, []landing{flows}, removed, []landing{shows("target", "ip neigh flush all"), flows})...)
 }

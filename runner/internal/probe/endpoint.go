@@ -135,6 +135,8 @@ func (e *endpoint) openPorts() error {
 	return errors.Join(
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
 		unix.SetsockoptInt(e.udp, unix.SOL_SOCKET, unix.SO_BROADCAST, 1),
+		unix.SetsockoptInt(e.flow, unix.SOL_SOCKET, unix.SO_SNDBUF, room),
+		unix.SetsockoptInt(e.flow, unix.SOL_SOCKET, unix.SO_RCVBUF, room),
 		unix.SetsockoptInt(e.flow, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
 		unix.Bind(e.flow, e.family.port(FlowPort)),
 	)
@@ -213,14 +215,21 @@ func (p *Prober) RemoveEndpoint(index int) {
 // overflowed reports whether the endpoint's sockets have dropped a packet since it was last asked.
 func (e *endpoint) overflowed() bool {
 	before := e.drops
-	e.drops = drops(e.udp) + drops(e.icmp) + drops(e.link)
+	e.drops = drops(e.udp) + drops(e.flow) + drops(e.icmp) + drops(e.link)
 	return e.drops != before
 }
 
-func drops(fd int) uint32 {
-	var info [unix.SK_MEMINFO_VARS]uint32
+func drops(fd int) uint32 { return memoryOf(fd)[unix.SK_MEMINFO_DROPS] }
+
+// halfFull reports whether the packets that the kernel has yet to send take half of a socket's buffer.
+func halfFull(fd int) bool {
+	info := memoryOf(fd)
+	return 2*info[unix.SK_MEMINFO_WMEM_ALLOC] > info[unix.SK_MEMINFO_SNDBUF]
+}
+
+func memoryOf(fd int) (info [unix.SK_MEMINFO_VARS]uint32) {
 	size := uint32(unsafe.Sizeof(info))
 	_, _, _ = unix.Syscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_MEMINFO,
 		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
-	return info[unix.SK_MEMINFO_DROPS]
+	return info
 }

@@ -84,11 +84,12 @@ func (rx *receiver) hearBroadcast(e *endpoint, t *path, sent *probe, number uint
 }
 
 // sendOrphans keeps the flows to removed workloads going, as their senders would, until the address has a
-// new owner. That is what keeps stale state for the address alive on the way.
+// new owner. That is what keeps stale state for the address alive on the way. Their packets may wait for ARP,
+// and must leave room for the probes of the same socket.
 func (p *Prober) sendOrphans() {
 	p.orphans = slices.DeleteFunc(p.orphans, func(t *path) bool { return t.from.closed || p.now-t.Closed > orphanLife })
 	for _, t := range p.orphans {
-		if p.now-t.lastSent >= rest {
+		if p.now-t.lastSent >= rest && !halfFull(t.from.flow) {
 			t.lastSent = p.now
 			_ = unix.Sendto(t.from.flow, record{path: uint32(t.index)}.bytes(), 0, t.to.flowAddress()) // nobody is there
 		}
