@@ -89,5 +89,5 @@ func TestFlowsToRemovedWorkloadsLeaveRoomForProbes(t *testing.T) {
 		removed = append(removed, landing{step: fmt.Sprintf("remove-workload: {name: x%d}", i)})
 	}
 	flows := landing{step: "converge: {hold: 5s, paths: {kinds: [udp-flow]}}"}
-	chain(t, "hostsubnet", plainLab, slices.Concat(added, []landing{flows}, removed, []landing{shows("target", "ip neigh flush all"), flows})...)
+	chain(t, "hostsubnet", plainLab, slices.Concat(added, []landing{flows}, removed, []landing{shows("target", "ip neigh flush all"), flows, converges})...)
 }
