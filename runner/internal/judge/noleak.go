@@ -56,6 +56,18 @@ type pile struct {
 // leastPooledRounds is how many rounds a pooled pile must have grown through, without a pause.
 const leastPooledRounds = 4
 
+// leaks takes a pile's entries in each round, the present last.
+func (p pile) leaks(rounds [][]string) bool {
+	return p.grows(heights(rounds)) || p.pooled && accrues(rounds)
+}
+
+func heights(rounds [][]string) (counts []int) {
+	for _, round := range rounds {
+		counts = append(counts, len(round))
+	}
+	return counts
+}
+
 // grows reports whether the last of a pile's heights, one for each round, shows a leak.
 func (p pile) grows(counts []int) bool {
 	if p.pooled {
@@ -106,10 +118,11 @@ func pilesOf(s *history.Snapshot) map[pile][]string {
 // leaks lists the piles that keep growing.
 func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations []violation) {
 	var rounds []map[pile][]string
-	newcomer := map[string]bool{}
+	newcomer, settled := map[string]bool{}, residentsOf(s)
 	for _, round := range roundsBefore(h, c.Step) {
 		if earlier := readingOf(h, round); earlier != nil {
 			rounds = append(rounds, pilesOf(earlier))
+			settled.keep(residentsOf(earlier))
 			for _, host := range s.Hosts {
 				newcomer[host.ID] = newcomer[host.ID] || !slices.ContainsFunc(earlier.Hosts, func(then history.HostState) bool { return then.ID == host.ID })
 			}
@@ -119,14 +132,16 @@ func leaks(h *history.History, c history.Check, s *history.Snapshot) (violations
 		return nil
 	}
 	for at, texts := range pilesOf(s) {
-		var counts []int
-		var earlier [][]string
+		var all [][]string
 		for _, round := range rounds {
-			counts, earlier = append(counts, len(round[at])), append(earlier, round[at])
+			all = append(all, round[at])
 		}
-		if counts = append(counts, len(texts)); !newcomer[at.place] && (at.grows(counts) || at.pooled && accrues(append(earlier, texts))) {
-			example := history.Entry{Kind: at.kind, Text: leftOver(texts, rounds[len(rounds)-1][at], rounds[0][at])}
-			violations = append(violations, kept(at.place, at.kind, "%s has more with each round, %v, such as %s", at.place, counts, describeEntry(example)))
+		if all = append(all, texts); newcomer[at.place] || !at.leaks(all) {
+			continue
+		}
+		if open := settled.unbounded(all); at.leaks(open) {
+			example := history.Entry{Kind: at.kind, Text: leftOver(open[len(rounds)], all[len(rounds)-1], all[0])}
+			violations = append(violations, kept(at.place, at.kind, "%s has more with each round, %v, such as %s", at.place, heights(all), describeEntry(example)))
 		}
 	}
 	slices.SortFunc(violations, func(a, b violation) int { return cmp.Compare(a.text, b.text) })
