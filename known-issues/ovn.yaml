@@ -13,7 +13,7 @@ issues:
     reason: Open vSwitch 3.1.0 cannot replace a tunnel port by one of another name to the same peer in one transaction.
     report: https://github.com/openvswitch/ovs/commit/9d0a40120f9f71ed9ddf32d37d1b03b0fd7f4703
 
-  - scenario: [agent/restart-hitless, agent/restart-without-control, explore/*restart-agent*]
+  - scenario: [agent/restart-hitless, agent/restart-without-control, explore/*restart-agent*, explore/*stop-agent*]
     impl: ovn,stop=unit
     invariant: hitless
     step: [stop, restart]
