@@ -36,6 +36,7 @@ var control = []Scenario{{
 	Labels:    []string{smoke},
 	Needs:     controlTraffic,
 	Optional:  []fixtures.Need{"mobile-ip"},
+	Lab:       Size{Workloads: 2},
 	Run: func(ctx context.Context, lab *Lab) {
 		node := lab.Target()
 
