@@ -36,7 +36,9 @@ func (s *Search) investigate(ctx context.Context, f *Finding) {
 	if ctx.Err() == nil {
 		p := small.Plan()
 		p.Source = small.File
-		small.count(s.beside(ctx, slices.Repeat([]pool.Job{s.Job(p, f.number)}, s.Repeat)))
+		job := s.Job(p, f.number)
+		job.Amid = !s.Fresh
+		small.count(s.beside(ctx, slices.Repeat([]pool.Job{job}, s.Repeat)))
 	}
 	if small.Failures == 0 { // it failed by chance, or never with all the probes, so the confirmed case stands
 		f.File = s.Name(f.Plan())

@@ -83,7 +83,7 @@ func (s *Search) Run(ctx context.Context) error {
 // job makes that of a case. It has fewer probes if sparse is set, and the search allows that.
 func (s *Search) job(c Case, number int, sparse bool) pool.Job {
 	job := s.Job(c.Plan(), number)
-	job.Settings.Sparse = sparse && !s.Fresh
+	job.Settings.Sparse, job.Amid = sparse && !s.Fresh, !s.Fresh
 	return job
 }
 
@@ -110,12 +110,13 @@ func (s *Search) fill(ctx context.Context, width int, freed *warmLab) {
 	}
 }
 
-// meanwhile is how many labs search on while a failure is looked into: half, or none if it may be the last that is wanted.
+// meanwhile is how many labs search on while a failure is looked into: half, and one if two ever fit, but none if it
+// may be the last that is wanted.
 func (s *Search) meanwhile() int {
 	if len(s.Confirmed())+1 == s.Findings {
 		return 0
 	}
-	return s.labs / 2
+	return min(max(1, s.labs/2), s.most-1)
 }
 
 // beside runs jobs while the search goes on.

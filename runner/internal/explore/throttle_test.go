@@ -8,6 +8,14 @@ import (
 	"github.com/reconverge/reconverge/reports/history"
 )
 
+func TestOneLabSearchesOnDuringAnInvestigationIfTwoEverFit(t *testing.T) {
+	for th, want := range map[throttle]int{{labs: 1, most: 1}: 0, {labs: 1, most: 3}: 1, {labs: 3, most: 3}: 1, {labs: 6, most: 9}: 3} {
+		if got := (&Search{throttle: th}).meanwhile(); got != want {
+			t.Errorf("%+v: %d labs search on", th, got)
+		}
+	}
+}
+
 func TestMoreLabsRunOnlyWhileTheMachineHasRoom(t *testing.T) {
 	th, widths := newThrottle(2, 6), []int{}
 	for _, waited := range []time.Duration{0, 1, 0, 6, 7, 7, 9, 9, 9} {

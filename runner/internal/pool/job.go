@@ -62,6 +62,8 @@ type Job struct {
 	Scratch bool
 	// Tentative makes a job scratch if it gets no verdict in a warm lab. Its caller then gives it a fresh one.
 	Tentative bool
+	// Amid marks a job of a search. However heavy, it leaves room for a lab with sparse probes, if two of those fit.
+	Amid bool
 	// unfit says why the implementation cannot take the scenario's options.
 	unfit string
 }

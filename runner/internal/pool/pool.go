@@ -174,10 +174,14 @@ func (p *Pool) weight(job *Job) int64 {
 	if p.Parallel == 0 {
 		nodes := max(job.Conditions.Nodes, plan.DefaultNodes) // probing a smaller lab costs no less
 		weight *= job.Impl.Cores() * float64(nodes) / plan.DefaultNodes
-		if job.size().pairs > manyPairs {
+		sparse := max(weight/sparseLabs, all*weight/unit*megabytesPerCore/float64(max(1, machine().megabytes)))
+		switch {
+		case job.size().pairs > manyPairs:
 			weight = max(weight, surveyCores*unit)
-		} else if job.Settings.Sparse {
-			weight = max(weight/sparseLabs, all*weight/unit*megabytesPerCore/float64(max(1, machine().megabytes)))
+		case job.Settings.Sparse:
+			weight = sparse
+		case job.Amid && 2*sparse <= all:
+			weight = min(weight, all-sparse)
 		}
 	}
 	return max(1, int64(min(all, max(weight, all*job.share()))))

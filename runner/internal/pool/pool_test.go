@@ -116,6 +116,30 @@ func TestHeavyLabsGetMoreOfTheMachine(t *testing.T) {
 	}
 }
 
+func TestASearchGoesOnBesideALabThatWouldFillTheMachine(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	manifest := filepath.Join(t.TempDir(), "heavy.yaml")
+	if err := os.WriteFile(manifest, []byte("extends: l2pop\ncores: 2\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		amid      bool
+		megabytes int64
+		fit       bool
+	}{{true, 16_000, true}, {false, 16_000, false}, {true, 3000, false}} {
+		m := roomy
+		m.megabytes = c.megabytes
+		pretend(t, m)
+		p, full := &Pool{}, jobOf("s/a", load(t, manifest), false)
+		full.Amid = c.amid
+		sparse := full
+		sparse.Settings.Sparse = true
+		if fit := p.weight(&full)+p.weight(&sparse) <= p.capacity(); fit != c.fit || p.Width(full) != 1 {
+			t.Errorf("%+v: they weigh %d and %d", c, p.weight(&full), p.weight(&sparse))
+		}
+	}
+}
+
 type tally struct {
 	sync.Mutex
 	planned int
