@@ -30,21 +30,16 @@ func (s *Search) investigate(ctx context.Context, f *Finding) {
 		return
 	}
 	// The run that chose the smallest case says nothing of how often it fails.
-	if small.File = s.Name(small.Plan()); fingerprint(small) != fingerprint(f) {
+	if fingerprint(small) != fingerprint(f) {
 		small.Failures, small.Runs = 0, 0
 	}
 	if ctx.Err() == nil {
-		p := small.Plan()
-		p.Source = small.File
-		job := s.Job(p, f.number)
-		job.Amid = !s.Fresh
-		small.count(s.beside(ctx, slices.Repeat([]pool.Job{job}, s.Repeat)))
+		small.count(s.beside(ctx, slices.Repeat([]pool.Job{s.job(small.Case, f.number, false)}, s.Repeat)))
 	}
-	if small.Failures == 0 { // it failed by chance, or never with all the probes, so the confirmed case stands
-		f.File = s.Name(f.Plan())
-		return
+	if small.Failures > 0 { // or else it failed by chance, or never with all the probes, and the confirmed case stands
+		*f = small
 	}
-	*f = small
+	f.File = s.Name(f.Plan())
 }
 
 // explained reports whether there is nothing more to learn of a failure.

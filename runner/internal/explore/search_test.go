@@ -174,6 +174,26 @@ func TestAnInterruptKeepsWhatWasConfirmed(t *testing.T) {
 	}
 }
 
+func TestOnlyAFileThatIsWrittenIsNamed(t *testing.T) {
+	p := &pretence{verdict: reports.Fail, breaks: deletesFlows}
+	s, kept := searching(t, p)
+	var named []string
+	s.Name = func(p plan.Plan) string { named = append(named, p.ID); return p.ID }
+	// The smallest case passes with all the probes.
+	job, shrinking := s.Job, false
+	s.Say = func(format string, _ ...any) { shrinking = shrinking || strings.HasPrefix(format, "Confirmed") }
+	s.Job = func(p plan.Plan, number int) pool.Job {
+		if shrinking && p.ID == "explore/delete-flows" {
+			p.Steps = nil
+		}
+		return job(p, number)
+	}
+	s.Findings = 1
+	if run(t.Context(), t, s); len(*kept) != 1 || !slices.Equal(named, *kept) {
+		t.Errorf("named %q, and kept %q", named, *kept)
+	}
+}
+
 func TestShardsTogetherRunTheWhole(t *testing.T) {
 	ran := func(shards ...pool.Shard) []string {
 		p := &pretence{breaks: func(steps.Step) bool { return false }}
