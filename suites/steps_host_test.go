@@ -1,6 +1,9 @@
 package suites_test
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 func TestStepsOnLinksRulesAndMemoryLand(t *testing.T) {
 	chain(t, plain, plainLab,
@@ -31,6 +34,14 @@ func TestAUsedAddressWithANewMAC(t *testing.T) {
 		landing{"add-workload: {on: peer, ip-of: removed, mac: new}", "announced 02:78:"},
 		converges, matches,
 	)
+}
+
+func TestAnAnnouncementThatTheLabLosesIsNotBlamedOnTheNetwork(t *testing.T) {
+	const cut = "lab: {nodes: 2, target: node-1}\nsteps: [{partition: {on: target, from: others, direction: out}}, remove-workload, %s, heal, converge]"
+	used := writeFile(t, "used.yaml", fmt.Sprintf(cut, "add-workload: {ip-of: removed, mac: new}"))
+	results(t, "run", used, "--impl", "l2pop").expect(t, 3, "remember the old one; heal first")
+	unused := writeFile(t, "unused.yaml", fmt.Sprintf(cut, "add-workload: {mac: new}"))
+	results(t, "run", unused, "--impl", "l2pop").expect(t, 0)
 }
 
 func TestANodeTakesOverFromOneThatIsOff(t *testing.T) {

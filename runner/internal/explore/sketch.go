@@ -128,6 +128,10 @@ func (s seenFrom) Forwarding() bool {
 	return !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.spent&steps.Forwarding != 0 })
 }
 
+func (s seenFrom) Undisturbed() bool {
+	return !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.spent&steps.Running != 0 })
+}
+
 func (s seenFrom) AddNode() bool {
 	s.added++
 	s.nodes = append(s.nodes, &node{id: selector.NodeID(s.added), tenants: []int{1}, spent: steps.Machine})

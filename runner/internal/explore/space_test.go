@@ -13,6 +13,7 @@ import (
 	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/runner/internal/plan"
 	"github.com/reconverge/reconverge/runner/internal/scenariofile"
+	"github.com/reconverge/reconverge/runner/internal/selector"
 	"github.com/reconverge/reconverge/runner/internal/steps"
 )
 
@@ -146,6 +147,19 @@ func TestEveryPlanIsHealedJudgedAndFitForAFile(t *testing.T) {
 			t.Fatalf("%v, reading\n%s", err, text)
 		}
 	})
+}
+
+func TestANewMACIsAnnouncedOnlyWhileEveryNodeCanHearIt(t *testing.T) {
+	s := NewSpace(load(t, "ovn")[0], nil, plan.Size{}, 1, nil)
+	for before, want := range map[string]bool{"add-workload": true, "partition-underlay": false, "pause-agent": false, "stop-vswitchd": false} {
+		m := newSketch(plan.Size{Layout: []int{2, 2, 2}, Target: "node-1"})
+		if !m.apply(fault{move: s.move(before), on: selector.Peer}) {
+			t.Fatalf("%s cannot be done", before)
+		}
+		if got := m.apply(fault{move: s.move("reuse-address"), on: selector.Target}); got != want {
+			t.Errorf("after %s on another node, reuse-address is legitimate: %t", before, got)
+		}
+	}
 }
 
 func TestEverySupportedFaultIsTriedBeforeAnyRandomPlan(t *testing.T) {

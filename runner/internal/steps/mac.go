@@ -37,7 +37,16 @@ func addWithMAC(l *Lab, order operator.Order, text string) error {
 	case !slices.Equal(w.MAC, order.MAC):
 		return fmt.Errorf("%s asked for %s and has %s", w.Name, order.MAC, w.MAC)
 	}
-	wired, err := awaitWired(l, w)
+	c := l.Model.Check(history.Converge)
+	l.Model.Expect(l.Record.Now(), &c, model.Every)
+	all := l.Model.Paths(func(p model.Path) bool { return p.From.Name == w.Name && p.Kind == history.UDP })
+	open := slices.DeleteFunc(slices.Clone(all), func(index int) bool {
+		return slices.Contains(c.Down, index) || slices.Contains(c.Ignored, index)
+	})
+	if len(open) < len(all) && hadOtherMAC(l, w) {
+		return fmt.Errorf("an active fault may keep the new MAC of %s from workloads that remember the old one; heal first", w.Address.Addr())
+	}
+	wired, err := awaitWired(l, c, open)
 	for _, own := range w.Addresses() {
 		if err == nil {
 			err = w.Announce(own.Addr())
@@ -53,14 +62,20 @@ func addWithMAC(l *Lab, order operator.Order, text string) error {
 	return nil
 }
 
+// hadOtherMAC reports whether a workload's address has been used with another MAC. No network can put right a
+// neighbour that misses the announcement then.
+func hadOtherMAC(l *Lab, w *fixtures.Workload) (had bool) {
+	l.Record.Read(func(h *history.History) {
+		had = slices.ContainsFunc(h.Endpoints, func(e history.Endpoint) bool {
+			return e.Address == w.Address.Addr().String() && e.Tenant == w.Tenant && e.MAC != w.MAC.String()
+		})
+	})
+	return had
+}
+
 // awaitWired waits until a new workload's datagrams arrive, or are overdue. A guest boots only once its port is
 // wired, and an announcement that came sooner would be lost through no fault of the network's.
-func awaitWired(l *Lab, w *fixtures.Workload) (wired bool, err error) {
-	c := l.Model.Check(history.Converge)
-	l.Model.Expect(l.Record.Now(), &c, model.Every)
-	paths := slices.DeleteFunc(l.Model.Paths(func(p model.Path) bool { return p.From.Name == w.Name && p.Kind == history.UDP }), func(index int) bool {
-		return slices.Contains(c.Down, index) || slices.Contains(c.Ignored, index)
-	})
+func awaitWired(l *Lab, c history.Check, paths []int) (wired bool, err error) {
 	for deadline := c.Clock + max(c.Declared, l.Within); ; time.Sleep(20 * time.Millisecond) {
 		through, err := l.Record.Collect()
 		var overdue bool

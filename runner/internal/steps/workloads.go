@@ -18,7 +18,7 @@ import (
 
 func init() {
 	define("Workloads",
-		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once, or with `each-tenant` so many for each of the lab's tenants. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once"),
+		eachHost[AddWorkload]("add-workload", "adds one, or `count` at once, or with `each-tenant` so many for each of the lab's tenants. `ip-of` asks for the address of a removed workload: its name, or `removed` for the last. `mac` is an address or `new`; the workload announces it once, so no fault may be in its way if the address had another"),
 		allHosts[RemoveWorkload]("remove-workload", "removes that one, the `count` oldest, or `all`. The removal is delivered `times` times. With `late` the workload ends that long before it, link and all"),
 		allHosts[RemoveAgain]("remove-again", "delivers the removal of that one, or of the last that was removed, once more"),
 		allHosts[RecreateWorkload]("recreate-workload", "removes one, and at once adds it again, there or on the node `to`. With `early` the old one only stops, and its node hears nothing until `finish-removals`; if the network refuses the new one, it hears at once"),
@@ -348,8 +348,9 @@ func workloadMoves(*fixtures.Implementation) []*Move {
 			})},
 		{Name: "churn", Needs: unhindered, Change: Sketch.AddWorkload,
 			Steps: one(func(on selector.Hosts) Churn { return Churn{On: on, Count: 1} })},
-		{Name: "reuse-address", Wants: []fixtures.Need{"mobile-ip"}, Needs: unhindered, Change: Sketch.RecreateWorkload,
-			Steps: successor(AddWorkload{MAC: NewMAC})},
+		{Name: "reuse-address", Wants: []fixtures.Need{"mobile-ip"}, Needs: unhindered, Steps: successor(AddWorkload{MAC: NewMAC}),
+			// Every workload must hear the one announcement.
+			Change: func(s Sketch) bool { return s.Undisturbed() && s.RecreateWorkload() }},
 		{Name: "hand-over-address", Wants: []fixtures.Need{"shared-subnet"}, Needs: unhindered, Steps: successor(AddWorkload{Tenant: 2}),
 			Change: func(s Sketch) bool { return s.RemoveWorkload() && s.AddWorkloadOf(2) }},
 		{Name: "late-removal", Needs: unhindered, Change: Sketch.RecreateWorkload, Steps: successor(AddWorkload{}, RemoveAgain{})},
