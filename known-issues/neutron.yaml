@@ -134,7 +134,7 @@ issues:
     intermittent: true
     reason: An agent that has yet to reconnect to RabbitMQ misses l2population's one withdrawal of a node.
 
-  - scenario: control/silent-drop
+  - scenario: [control/silent-drop, explore/*drop-connections+add-node*]
     impl: neutron
     invariant: converge
     step: add-node
@@ -180,7 +180,8 @@ issues:
   - scenario: "*"
     impl: neutron
     invariant: converge
-    step: restart-ovs
+    # A frozen agent meets the restart when it is resumed.
+    step: [restart-ovs, heal]
     paths: {touching: faulted, classes: [local, cross]}
     matches: still down
     cause: "br-int table 0: the bridge has no flows at all"
@@ -200,6 +201,17 @@ issues:
     intermittent: true
     reason: The switch hangs up on a frozen agent, whose next request is never answered, for 300s (of_request_timeout).
     report: https://github.com/openstack/os-ken/commit/d5f351477b7586c698b39539d19bd9fd566882d2
+
+  - scenario: explore/*pause-agent*
+    impl: neutron,l2pop=on,patch=none
+    invariant: converge
+    step: heal
+    paths: {between: [faulted, new], classes: [cross]}
+    matches: still down
+    log: {service: neutron-openvswitch-agent, line: 'Exception during message handling: ovsdbapp\.exceptions\.TimeoutException: Commands \[AddPortCommand'}
+    intermittent: true
+    reason: An agent that was frozen drops l2population's one message with ovsdbapp's TimeoutException.
+    report: https://bugs.launchpad.net/neutron/+bug/1988457
 
   # Every family has scenarios that may restart OVS, and the agent dies some steps later.
   - scenario: "*"

@@ -1,10 +1,10 @@
 # For Debian 12's OVN 23.03.1 and Open vSwitch 3.1.0. docs/findings.md has the causes.
 format: 1
 issues:
-  - scenario: [control/node-replaced, explore/*pause-agent+replace-node*]
+  - scenario: [control/node-replaced, explore/*+replace-node*]
     impl: ovn
     invariant: converge
-    step: heal
+    step: [heal, add-node]
     paths: {between: [faulted, new], classes: [cross]}
     matches: still down
     log: {service: ovs-vswitchd, line: attempting to add tunnel port with same config as port}
