@@ -17,9 +17,11 @@ type Endpoint struct {
 	Service bool `json:"service,omitempty"`
 	// Address is empty for a node that has none on the overlay.
 	Address string `json:"address,omitempty"`
-	MAC     string `json:"mac,omitempty"`
-	MTU     int    `json:"mtu,omitempty"`
-	Tenant  int    `json:"tenant,omitempty"`
+	// Subnet is that of a workload's link.
+	Subnet string `json:"subnet,omitempty"`
+	MAC    string `json:"mac,omitempty"`
+	MTU    int    `json:"mtu,omitempty"`
+	Tenant int    `json:"tenant,omitempty"`
 }
 
 // Family is that of an address, and so of the paths that begin there.

@@ -116,13 +116,14 @@ func isolate(h *history.History, c history.Check, f Finding) Finding {
 	})
 }
 
-// noloop counts a sender's broadcasts only if they reach another workload.
+// noloop counts a sender's broadcasts only if they reach another workload. They need not if none shares its subnet.
 func noloop(h *history.History, c history.Check, f Finding) Finding {
 	return absence(h, c, f, []history.Kind{history.Broadcast}, func(t track, settled time.Duration) (counts, tried bool) {
-		counts = slices.ContainsFunc(h.Paths, func(p history.Path) bool {
-			return p.From == t.From && p.Kind == history.UDP && p.Route == nil && p.OpenAt(c.End) && !h.Endpoints[p.To].Host
-		})
-		return counts, t.lastGood-disturbAfter >= settled
+		tried = t.lastGood-disturbAfter >= settled
+		return slices.ContainsFunc(h.Paths, func(p history.Path) bool {
+			peer := p.From == t.From && p.Kind == history.UDP && p.Route == nil && p.OpenAt(c.End) && !h.Endpoints[p.To].Host
+			return peer && (tried || h.Endpoints[p.To].Subnet == h.Endpoints[p.From].Subnet)
+		}), tried
 	})
 }
 

@@ -91,6 +91,19 @@ func TestDeniedProbesCountOnlyBesideAllowedOnes(t *testing.T) {
 	expect(t, w.watch(), reports.Error, "no path")
 }
 
+func TestASenderThatIsAloneInItsSubnetNeedNotBeHeard(t *testing.T) {
+	for subnet, verdict := range map[string]reports.Verdict{"10.2.0.0/24": reports.Pass, "10.1.0.0/24": reports.Error} {
+		w := newWorld()
+		w.check.Invariant = history.NoLoop
+		w.Endpoints[0].Subnet, w.Endpoints[1].Subnet, w.Endpoints[2].Subnet = "10.1.0.0/24", "10.1.0.0/24", subnet
+		w.path(0, 1, history.UDP, period)
+		w.path(2, 0, history.UDP, period)
+		w.path(0, 0, history.Broadcast, 50*milli)
+		w.path(2, 2, history.Broadcast, 50*milli, outage{0, forEver})
+		expect(t, w.watch(), verdict, "")
+	}
+}
+
 func TestBroadcastsCountOnlyIfHeard(t *testing.T) {
 	for _, c := range []struct {
 		unheard []outage

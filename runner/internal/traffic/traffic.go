@@ -122,7 +122,8 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	for _, w := range workloads {
 		for _, own := range w.Addresses() {
 			fresh = append(fresh, &endpoint{host: w.Host, workload: w, own: own, Endpoint: history.Endpoint{
-				Name: w.Name, Node: w.Host.ID, Address: own.Addr().String(), MAC: w.MAC.String(), MTU: w.MTU, Tenant: w.Tenant,
+				Name: w.Name, Node: w.Host.ID, Address: own.Addr().String(), Subnet: own.Masked().String(),
+				MAC: w.MAC.String(), MTU: w.MTU, Tenant: w.Tenant,
 			}})
 		}
 	}
