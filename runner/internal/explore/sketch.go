@@ -124,12 +124,8 @@ func (s seenFrom) Serves() bool {
 	return first(s.hit) && slices.ContainsFunc(s.nodes, func(n *node) bool { return n != s.hit && n.spent == 0 && first(n) })
 }
 
-func (s seenFrom) Forwarding() bool {
-	return !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.spent&steps.Forwarding != 0 })
-}
-
-func (s seenFrom) Undisturbed() bool {
-	return !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.spent&steps.Running != 0 })
+func (s seenFrom) Whole(parts steps.Part) bool {
+	return !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.spent&parts != 0 })
 }
 
 func (s seenFrom) AddNode() bool {

@@ -81,8 +81,6 @@ const (
 	Machine = partControl - 1
 	// Forwarding is those that its packets need.
 	Forwarding = partOVS | partFlows | partLinks | partUnderlay
-	// Running is those that it needs to hear of a workload, and to reach it.
-	Running = Machine &^ partWorkloads
 	// reachable is what an agent needs to get ready.
 	reachable = partAgent | partOVS | partDisk | partManagement | partControl
 )
@@ -95,10 +93,8 @@ type Sketch interface {
 	Connected() bool
 	// Serves is whether the node has a workload of the first tenant, and another node one to be its client.
 	Serves() bool
-	// Forwarding is whether every node forwards, as far as this round has left it.
-	Forwarding() bool
-	// Undisturbed is whether this round has left every node alone, but for its workloads.
-	Undisturbed() bool
+	// Whole is whether this round has left every node those parts.
+	Whole(Part) bool
 	AddNode() bool
 	RemoveNode() bool
 	// Count is the scene's.

@@ -71,7 +71,7 @@ func gatewayMoves(*fixtures.Implementation) []*Move {
 		{Name: "reboot-standby-gateway", Wants: []fixtures.Need{"standby"}, Traits: Gentle, Steps: always(Reboot{On: standby})},
 	}
 	for _, k := range moves { // probes must be crossing one, to show which is active
-		k.Needs, k.Spends, k.Change = partGateways|partControl, partGateways, Sketch.Forwarding
+		k.Needs, k.Spends, k.Change = partGateways|partControl, partGateways, func(s Sketch) bool { return s.Whole(Forwarding) }
 	}
 	return moves
 }

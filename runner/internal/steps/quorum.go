@@ -85,7 +85,7 @@ func quorumMoves(impl *fixtures.Implementation) []*Move {
 		{Name: "cut-off-leader", Traits: Lasting | Blinding | Basic, Steps: always(Partition{On: leader, From: selector.Members, Network: m})},
 		{Name: "deafen-leader", Traits: Lasting, Steps: always(Partition{On: leader, From: selector.Members, Network: m, Direction: In})},
 		{Name: "cut-off-follower", Traits: Lasting, Steps: always(Partition{On: selector.Follower, From: selector.Members, Network: m})},
-		{Name: "hide-leader", Traits: Lasting | Blinding, Change: Sketch.Forwarding, // a cut is proved on a node that is on
+		{Name: "hide-leader", Traits: Lasting | Blinding, Change: func(s Sketch) bool { return s.Whole(Forwarding) }, // a cut is proved on a node that is on
 			Steps: always(Partition{On: leader, From: selector.Nodes, Network: m})},
 		{Name: "lose-quorum", Spends: partControl, Traits: Lasting | Blinding, Steps: always(PowerOff{On: selector.Followers})},
 	}

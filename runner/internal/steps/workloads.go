@@ -350,7 +350,7 @@ func workloadMoves(*fixtures.Implementation) []*Move {
 			Steps: one(func(on selector.Hosts) Churn { return Churn{On: on, Count: 1} })},
 		{Name: "reuse-address", Wants: []fixtures.Need{"mobile-ip"}, Needs: unhindered, Steps: successor(AddWorkload{MAC: NewMAC}),
 			// Every workload must hear the one announcement.
-			Change: func(s Sketch) bool { return s.Undisturbed() && s.RecreateWorkload() }},
+			Change: func(s Sketch) bool { return s.Whole(Machine&^partWorkloads) && s.RecreateWorkload() }},
 		{Name: "hand-over-address", Wants: []fixtures.Need{"shared-subnet"}, Needs: unhindered, Steps: successor(AddWorkload{Tenant: 2}),
 			Change: func(s Sketch) bool { return s.RemoveWorkload() && s.AddWorkloadOf(2) }},
 		{Name: "late-removal", Needs: unhindered, Change: Sketch.RecreateWorkload, Steps: successor(AddWorkload{}, RemoveAgain{})},
