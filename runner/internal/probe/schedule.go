@@ -136,11 +136,7 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 	s.spend(s.rotation, &s.suspectTurn, share/3, func(t *path) bool {
 		return rested(t) && p.suspect(t) || !t.close && !t.muted && p.faltering(t)
 	}, pay)
-	for ; len(s.urgent) > 0 && s.credit > 0; s.urgent = s.urgent[1:] {
-		if rested(s.urgent[0]) {
-			pay(s.urgent[0])
-		}
-	}
+	s.hurry(p.roomForHeavy(), rested, pay)
 	between := longRest
 	if s.sparse && !s.rushed && !s.surveying {
 		between *= batchTicks
@@ -149,6 +145,24 @@ func (s *schedule) tick(p *Prober, send func(*path)) {
 		return rested(t) && (t.numbered == 0 || p.now-t.lastSent >= between || p.suspect(t))
 	}, pay)
 	s.credit, s.sinceBatch = min(s.credit, 0), 0
+}
+
+// hurry probes the urgent paths while the credit lasts. The heavy ones that find no room keep their place.
+func (s *schedule) hurry(room int, rested func(*path) bool, pay func(*path)) {
+	var kept []*path
+	for ; len(s.urgent) > 0 && s.credit > 0; s.urgent = s.urgent[1:] {
+		switch t := s.urgent[0]; {
+		case !rested(t):
+		case t.weight() > 0 && room <= 0:
+			kept = append(kept, t)
+		default:
+			room -= t.weight()
+			pay(t)
+		}
+	}
+	if kept != nil {
+		s.urgent = append(kept, s.urgent...)
+	}
 }
 
 // pause is the least periods between two turns of the close paths. It must leave room for a stall within a budget.
