@@ -123,25 +123,29 @@ func (l *List) applyToFailures(in facts) {
 		head = refused[0]
 	}
 	run.Invariant, run.Reason, run.Details, run.Diagnosis, run.Times = head.Invariant, head.reason, head.Details, head.Diagnosis, head.Times
-	switch unjudged := cmp.Or(l.doubt(in), run.Unjudged); {
+	doubt := l.doubt(in)
+	switch unjudged := cmp.Or(doubt.reason, run.Unjudged); {
 	case len(refused) > 0:
 		run.Verdict, run.Broad, run.Near, run.Entries = reports.Fail, false, l.near(refused, in, used), suggest(run, refused)
 	case unjudged != "":
 		run.Verdict, run.Invariant, run.Reason, run.Details, run.Diagnosis = reports.Error, "", "after a known failure: "+unjudged, nil, nil
+		if doubt.Failure != nil {
+			run.Near = l.near([]symptom{doubt}, in, used)
+		}
 	default:
 		run.Verdict, run.Waiver = reports.Known, waivers(used)
 	}
 }
 
-// doubt describes the first unproved gap that matters. One that a narrow entry would accept is known either way.
-func (l *List) doubt(in facts) string {
+// doubt finds the first unproved gap that matters, if any does. One that a narrow entry would accept is known either way.
+func (l *List) doubt(in facts) symptom {
 	for i := range in.run.Unproved {
 		f := &in.run.Unproved[i]
 		if e, found := l.accept(symptom{f, f.Reason}, in, nil); !found || e.broad(f) {
-			return f.Reason
+			return symptom{f, f.Reason}
 		}
 	}
-	return ""
+	return symptom{}
 }
 
 // accept finds the entry that accepts a symptom, a narrow one if there is one. used have accepted the run's earlier failures.

@@ -156,6 +156,9 @@ func TestAnUnprovedGapIsAnErrorUnlessItWouldBeKnown(t *testing.T) {
 		if listOf("invariant: converge", "invariant: hitless, "+keys).Apply(&run, nil); run.Verdict != want {
 			t.Errorf("%s: got %s", keys, run.Verdict)
 		}
+		if told := strings.Contains(strings.Join(run.Lines(), "\n"), "it is for the paths"); told != strings.Contains(keys, "from: target") {
+			t.Errorf("%s: what keeps the entry from accepting the gap is told wrongly: %q", keys, run.Lines())
+		}
 	}
 }
 

@@ -145,14 +145,16 @@ type outage struct {
 }
 
 // outageOf finds the longest that began during or after a step, and before the next one acted. If none
-// did, it is all the time that the finding is about.
+// did, it is all the time that the finding is about. A path that still worked after the next step is no part of it.
 func outageOf(h *history.History, f judge.Finding, step history.Step) outage {
 	until := f.Check.End
 	if next := slices.IndexFunc(h.Steps, func(s history.Step) bool { return s.Index > step.Index && s.Acted > 0 }); next >= 0 {
 		until = min(until, h.Steps[next].Start+h.Lab.Period)
 	}
 	var longest outage
-	for _, o := range outages(h, f) {
+	early := f
+	early.Broken = slices.DeleteFunc(slices.Clone(f.Broken), func(index int) bool { return outlasts(h.Paths[index], step.Start-h.Lab.Period, until) })
+	for _, o := range outages(h, early) {
 		if step.Start-h.Lab.Period <= o.from && o.from <= until && o.to-o.from >= longest.to-longest.from {
 			longest = o
 		}
@@ -163,6 +165,19 @@ func outageOf(h *history.History, f judge.Finding, step history.Step) outage {
 	slices.Sort(longest.paths)
 	longest.paths = slices.Compact(longest.paths)
 	return longest
+}
+
+// outlasts reports whether a path delivered every probe from one moment until after another.
+func outlasts(p history.Path, from, until time.Duration) bool {
+	for _, span := range p.Spans {
+		switch {
+		case span.Fate == history.Delivered && span.Last > until:
+			return true
+		case (span.Fate == history.Lost || span.Fate == history.Late) && max(span.Last, span.Arrived) >= from:
+			return false
+		}
+	}
+	return false
 }
 
 // outages joins the losses of a finding's paths where they overlap, but for those that have been set aside.

@@ -127,6 +127,11 @@ func TestWhatHidesBehindTheFirstFailureIsFound(t *testing.T) {
 			down(h, intoTarget, 2*second, 3*second, 4200*time.Millisecond, 4500*time.Millisecond)
 			hitless(h)
 		}, "hitless at stop to target, hitless at start to target"},
+		"a gap that another step begins inside the first": {func(h *history.History) {
+			down(h, intoTarget, 2*second, 5*second)
+			down(h, bystander, 4200*time.Millisecond, 4500*time.Millisecond)
+			hitless(h)
+		}, "hitless at stop to target, hitless at start to others"},
 		"two crashes": {func(h *history.History) {
 			down(h, intoTarget, 2*second, end)
 			crash(h, 3*second, "node-2", "panic: one")
