@@ -23,6 +23,16 @@ issues:
     ceiling: 15s
     reason: Debian's unit stops ovn-controller without --restart, so it removes its chassis and its tunnels.
 
+  - scenario: [agent/*, explore/*-agent*]
+    impl: ovn,wait-before-clear=0
+    invariant: hitless
+    step: [start, restart, resume, kill, out-of-memory]
+    paths: {touching: faulted}
+    ceiling: 1s
+    intermittent: true
+    reason: A new ovn-controller replaces its node's flows before it has computed them all, which takes about as long as the budget.
+    report: https://github.com/ovn-org/ovn/issues/247
+
   - scenario: [ovs/flows-deleted, explore/*delete-flows*]
     impl: ovn
     invariant: converge
