@@ -14,8 +14,7 @@ type sockets struct {
 	epoll int
 	// readers holds what to do when a socket is ready.
 	readers map[int32]func()
-	// held counts through the ports of held connections.
-	held uint16
+	ports   tcpPorts
 	// failed is a failure of the prober itself.
 	failed error
 }

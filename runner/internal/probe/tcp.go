@@ -62,11 +62,8 @@ func (s *sockets) dial(t *path) (int, error) {
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_THIN_LINEAR_TIMEOUTS, 1),
 		)
 	}
-	if err == nil && t.Kind == history.HeldTCP {
-		err = s.bindHeld(fd, t.from.Address.Addr())
-	} else if err == nil && t.route.Offer == history.Service {
-		// A bound port is not shared with a connection straight to the backend, which would there be the same one.
-		err = unix.Bind(fd, sockaddr(netip.AddrPortFrom(t.from.Address.Addr(), 0)))
+	if err == nil {
+		err = s.ports.bind(fd, t)
 	}
 	if errors.Is(err, unix.EADDRNOTAVAIL) { // it has no lease yet
 		s.release(fd)
@@ -79,25 +76,6 @@ func (s *sockets) dial(t *path) (int, error) {
 	}
 	s.release(fd)
 	return -1, err
-}
-
-// The source ports of held connections lie below those that the kernel hands out, and below a cluster's node ports.
-const firstHeldPort, heldPorts = 20000, 10000
-
-// bindHeld gives a held connection a port that no other in the lab has. Its far end can outlive it, or a gateway's
-// record of it, and would refuse another connection that came from the same address and port.
-func (s *sockets) bindHeld(fd int, like netip.Addr) (err error) {
-	anywhere := netip.IPv4Unspecified()
-	if like.Is6() {
-		anywhere = netip.IPv6Unspecified()
-	}
-	for range heldPorts {
-		s.held = (s.held + 1) % heldPorts
-		if err = unix.Bind(fd, sockaddr(netip.AddrPortFrom(anywhere, firstHeldPort+s.held))); !errors.Is(err, unix.EADDRINUSE) {
-			break
-		}
-	}
-	return err
 }
 
 // abortOnClose leaves no connection behind in TIME-WAIT.
