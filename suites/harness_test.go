@@ -117,8 +117,21 @@ func results(t *testing.T, args ...string) outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { keepIfFailed(t, o.dir) })
 	validateJUnit(t, o.dir)
 	return o
+}
+
+// keepIfFailed saves a result folder from the removal of the test's own, since a rare failure may not come again.
+func keepIfFailed(t *testing.T, dir string) {
+	t.Helper()
+	if !t.Failed() {
+		return
+	}
+	kept, err := os.MkdirTemp("", "reconverge-failed-")
+	if err == nil && os.Rename(dir, filepath.Join(kept, "out")) == nil {
+		t.Logf("the result folder is kept in %s", kept)
+	}
 }
 
 // validateJUnit holds a folder's junit.xml against the schema that JUNIT_XSD names. CI sets it.
