@@ -183,10 +183,14 @@ func claims(all bool) []claim {
 	return slices.CompactFunc(list, func(a, b claim) bool { return a.defect == b.defect })
 }
 
-// matrix lists the claims that this run of the tests tries.
+// emptiesTables leaves a bridge without flows for a second. After that, Debian 12's OVS keeps a wrong cached flow in
+// about one run of twelve, which nothing can be judged by.
+var emptiesTables = claim{"l2pop", "flush-after-crash", "agent/crash-hitless"}
+
+// matrix lists the claims that this run of the tests tries on the machine's own OVS.
 func matrix() []claim {
 	if full() {
-		return claims(true)
+		return slices.DeleteFunc(claims(true), func(c claim) bool { return c == emptiesTables })
 	}
 	return slices.DeleteFunc(claims(false), func(c claim) bool { return !slices.Contains(quickDefects, c.defect) })
 }
@@ -212,6 +216,11 @@ var defectRuns = sync.OnceValue(func() []reports.Run {
 	_ = labs.Wait()
 	return runs
 })
+
+func TestEmptiedTablesAreCaughtWhereTheCacheIsSound(t *testing.T) {
+	c := emptiesTables
+	c.expectCaught(t, results(t, "run", c.scenario, "--impl", c.impl()+",root="+debian13(t)).result.Runs[0])
+}
 
 func TestEachDefectIsCaughtForItsInvariant(t *testing.T) {
 	for i, c := range matrix() {
