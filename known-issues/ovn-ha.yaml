@@ -56,3 +56,4 @@ issues:
     reason: ovn-northd 23.03 has its ACLs two tables before 25.03's. A packet that returns from conntrack as the flows change resumes behind them.
   - {impl: "ovn-ha,tls=off", skip: true, lacks: certificates, reason: The agents are not on TLS.}
   - {impl: ovn-ha, skip: true, lacks: [pool, "operation:*-lease", "feature:l2population", "feature:firewall", "feature:graceful-restart", "role:rib", "config:*", "link:*", "path:host", "option:*"], reason: It is no part of OVN.}
+  - {scenario: crash/amid-saving, impl: ovn-ha, skip: true, reason: Its programs on a node write no file for a workload.}

@@ -19,7 +19,8 @@ func TestAFailoverIsReportedWithItsOutage(t *testing.T) {
 
 func TestOVNHAKeepsWhatItOffers(t *testing.T) {
 	onlyInFull(t)
-	gate(t, "ovn-ha", "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || quorum || smoke")
+	// On Debian 12, a wrong cached flow of OVS keeps a few of so many scenarios from being judged.
+	gate(t, "ovn-ha,root="+debian13(t), "--label-filter", "gateway || nat || service || policy || ipv6 || dhcp || quorum || smoke")
 	results(t, "run", "workload/migrate", "--impl", "ovn-ha").expect(t, 0, "1 passed", "outage")
 	results(t, "run", "gateway/uplink-lost", "--impl", "ovn-ha,uplink=watched").expect(t, 0, "1 passed")
 }
