@@ -89,9 +89,10 @@ func TestWhatTheOffersMustNotGetAwayWith(t *testing.T) {
 
 func TestWhatGuestsAndIPv6MustNotGetAwayWith(t *testing.T) {
 	onlyInFull(t)
+	// Cached flows would let packets by for a moment, and a request that is tracked as a reply for good.
 	acl := func(match string) string {
 		return `command: {on: control, run: 'ovn-nbctl --wait=hv acl-add tenant-1 from-lport 2000 "` + match + `" drop'}, ` +
-			"command: {on: node, run: ovs-appctl revalidator/purge}" // cached flows would let packets by for a moment
+			"command: {on: node, run: ovs-appctl revalidator/purge && ovs-appctl dpctl/flush-conntrack}"
 	}
 	const dual, leased = `ipv6: "on"`, `dhcp: "on"`
 	expectRulings(t, "ovn", twoEach, map[string]ruling{
