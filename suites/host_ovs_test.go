@@ -95,6 +95,26 @@ steps:
 	}
 }
 
+func TestAWrongCachedFlowOfAnOldOVSDoesNotSpoilTheBaseline(t *testing.T) {
+	t.Parallel()
+	manifest := writeFile(t, "cached.yaml", `
+extends: l2pop
+settle: 3s
+groups:
+  - name: node
+    services:
+      - name: spoiler
+        run: |
+          until ovs-appctl dpctl/dump-flows -m | grep tnl_push | grep 0x0800 | sed 's/, packets:.*//' | grep tos=0/ >/run/flows; do sleep 0.1; done
+          while read -r flow; do ovs-appctl dpctl/mod-flow "$flow" drop; done </run/flows
+          exec sleep 600
+`)
+	o := results(t, "run", "ovs/restart", "--impl", manifest, "--datapath", "userspace", "--nodes", "2", "--workloads", "1")
+	if o.expect(t, 0); mentions(o.result.Runs[0].Notes, "idle tunnel ports") {
+		o.expect(t, 0, "1 passed", "stuck in the baseline")
+	}
+}
+
 func TestABuildUnderUsrLocalFindsTheLabsSwitchAndNotTheMachines(t *testing.T) {
 	inPrivateMachine(t, `
 		mount -t tmpfs tmpfs /usr/local

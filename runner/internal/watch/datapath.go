@@ -42,9 +42,8 @@ func (w *Watcher) ridesOnCache(c history.Check) (rides bool, err error) {
 // flushLimit bounds a flush of the caches, and the watch after it.
 const flushLimit = 10 * time.Second
 
-// flushCaches shows the judge what becomes of a failed check's paths once the switches that can keep a wrong cached
-// flow have dropped theirs.
-func (w *Watcher) flushCaches(c *history.Check) (err error) {
+// flushFaulty has the switches that can keep a wrong cached flow drop theirs. The version is empty if none did.
+func (w *Watcher) flushFaulty() history.CacheFlush {
 	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
 	defer cancel()
 	var faulty []*topology.OVS
@@ -60,10 +59,37 @@ func (w *Watcher) flushCaches(c *history.Check) (err error) {
 			flush.Version = o.Version()
 		}
 	}
+	flush.To = w.record.Now()
+	return flush
+}
+
+// unstickBaseline flushes those caches if paths are stuck halfway through the baseline, and reports whether they were.
+// Nothing is timed yet, and a cache only repeats the tables, so this makes no wrong network pass.
+func (w *Watcher) unstickBaseline(c history.Check) (stuck bool) {
+	if c.Bound /= 2; !c.Baseline || c.End < c.Clock+c.Bound {
+		return false
+	}
+	w.record.Read(func(h *history.History) {
+		calm := *h
+		calm.Crowding = nil // or the time that a busy machine gives back would put this past the bound
+		stuck = judge.Check(&calm, c).Stuck
+	})
+	if !stuck {
+		return false
+	}
+	if flush := w.flushFaulty(); flush.Version != "" {
+		w.record.Note("paths were stuck in the baseline, so the lab dropped the cached flows of OVS %s, which can keep a wrong one", flush.Version)
+	}
+	return true
+}
+
+// flushCaches shows the judge what becomes of a failed check's paths after such a flush.
+func (w *Watcher) flushCaches(c *history.Check) (err error) {
+	flush := w.flushFaulty()
 	if flush.Version == "" {
 		return nil
 	}
-	flush.To, c.CacheFlush = w.record.Now(), &flush
+	c.CacheFlush = &flush
 	for open := true; open && flush.Watched < flush.To+flushLimit; {
 		time.Sleep(2 * probe.Period)
 		if flush.Watched, err = w.record.Collect(); err != nil {
