@@ -210,6 +210,20 @@ groups:
 	chain(t, manifest, "{nodes: 2, workloads: 1}", landing{"reboot", "is on.* has 10.2"}, converges)
 }
 
+func TestAKillWaitsForAServiceThatIsBetweenTwoStarts(t *testing.T) {
+	t.Parallel()
+	manifest := writeFile(t, "slow.yaml", "extends: l2pop\ngroups: [{name: node, services: [{name: extra, run: 'echo $$ >/run/pid; exec sleep 600', restart-delay: 1s}]}]\n")
+	scenario := writeFile(t, "twice.yaml", `
+lab: {nodes: 2, workloads: 1, tenants: 1}
+steps:
+  - command: {on: target, run: kill $(cat /run/pid)}
+  - wait: 300ms
+  - kill: {on: target, service: extra}
+  - converge
+`)
+	results(t, "run", "--impl", manifest, scenario).expect(t, 0, "1 passed")
+}
+
 func TestAFaultWithNothingToActOnIsAnError(t *testing.T) {
 	t.Parallel()
 	cases := map[string]string{

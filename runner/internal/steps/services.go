@@ -181,6 +181,11 @@ func stopAbruptly(l *Lab, service *topology.Service) error {
 func killService(l *Lab, service *topology.Service) error {
 	ctx, cancel := context.WithTimeout(context.Background(), labTimeout)
 	defer cancel()
+	if service.PID() == 0 && service.Wanted() { // it has exited, and the lab is about to start it again
+		if err := service.WaitReady(ctx); err != nil {
+			return err
+		}
+	}
 	pid := service.PID()
 	l.Record.Acted()
 	if err := service.Kill(ctx); err != nil {
