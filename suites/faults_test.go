@@ -210,17 +210,14 @@ groups:
 	chain(t, manifest, "{nodes: 2, workloads: 1}", landing{"reboot", "is on.* has 10.2"}, converges)
 }
 
-func TestAKillWaitsForAServiceThatIsBetweenTwoStarts(t *testing.T) {
+func TestAFaultWaitsForAServiceThatIsBetweenTwoStarts(t *testing.T) {
 	t.Parallel()
 	manifest := writeFile(t, "slow.yaml", "extends: l2pop\ngroups: [{name: node, services: [{name: extra, run: 'echo $$ >/run/pid; exec sleep 600', restart-delay: 1s}]}]\n")
-	scenario := writeFile(t, "twice.yaml", `
-lab: {nodes: 2, workloads: 1, tenants: 1}
-steps:
-  - command: {on: target, run: kill $(cat /run/pid)}
-  - wait: 300ms
-  - kill: {on: target, service: extra}
-  - converge
-`)
+	const exits = "  - command: {on: target, run: kill $(cat /run/pid)}\n  - wait: 300ms\n"
+	scenario := writeFile(t, "twice.yaml", "lab: {nodes: 2, workloads: 1, tenants: 1}\nsteps:\n"+
+		exits+"  - kill: {service: extra}\n"+
+		exits+"  - pause: {service: extra, for: 100ms}\n"+
+		exits+"  - kill: {service: extra, for: 100ms}\n  - converge\n")
 	results(t, "run", "--impl", manifest, scenario).expect(t, 0, "1 passed")
 }
 

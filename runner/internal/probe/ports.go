@@ -30,10 +30,7 @@ type tcpPorts struct {
 
 func (p *tcpPorts) bind(fd int, t *path) error {
 	own := t.from.Address.Addr()
-	anywhere := netip.IPv4Unspecified()
-	if own.Is6() {
-		anywhere = netip.IPv6Unspecified()
-	}
+	anywhere := familyOf(own).anywhere
 	switch {
 	case t.Kind == history.HeldTCP:
 		return heldPorts.bindNext(fd, anywhere, &p.held)

@@ -30,13 +30,18 @@ func newBench(pairs, watched int) *bench {
 
 // run returns the packets that were sent in that time.
 func (b *bench) run(d time.Duration) (total int) {
+	b.watch(d, func(t *path) { b.sent, total = append(b.sent, t), total+packets[t.Kind] })
+	return total
+}
+
+// watch shows each probe that is sent in that time.
+func (b *bench) watch(d time.Duration, sent func(*path)) {
 	for end := b.now + d; b.now < end; b.now += Period {
 		b.schedule.tick(b.Prober, func(t *path) {
 			t.count(b.now)
-			b.sent, total = append(b.sent, t), total+packets[t.Kind]
+			sent(t)
 		})
 	}
-	return total
 }
 
 func TestTheUsualPaceKeepsToTheBudgetAndReachesEveryPath(t *testing.T) {

@@ -24,20 +24,16 @@ func TestHeavyProbesFitASwitchsSocketAndHoldNoOthersUp(t *testing.T) {
 		light := &path{Path: history.Path{Kind: history.Flooded}}
 		b.schedule.urgent = append(slices.Clone(heavy), light)
 		queued := 0
-		run := func(d time.Duration) {
-			for end := b.now + d; b.now < end; b.now += Period {
-				b.schedule.tick(b.Prober, func(p *path) {
-					if p.count(b.now); p.Kind == history.Fragmented || p.Kind == history.Bulk {
-						b.waiting, queued = append(b.waiting, p), queued+min(p.size(), 24<<10)
-					}
-				})
+		queue := func(p *path) {
+			if p.Kind == history.Fragmented || p.Kind == history.Bulk {
+				b.waiting, queued = append(b.waiting, p), queued+min(p.size(), 24<<10)
 			}
 		}
-		if run(overtakenAfter); queued > 104<<10 || light.numbered != 1 {
+		if b.watch(overtakenAfter, queue); queued > 104<<10 || light.numbered != 1 {
 			t.Fatalf("%d bytes wait for the switch, and the path behind them had %d probes", queued, light.numbered)
 		}
 		// None ever arrives, and each still gets its turn.
-		if run(time.Duration(len(heavy)) * 2 * overtakenAfter); slices.ContainsFunc(heavy, func(p *path) bool { return p.numbered != 1 }) {
+		if b.watch(time.Duration(len(heavy))*2*overtakenAfter, queue); slices.ContainsFunc(heavy, func(p *path) bool { return p.numbered != 1 }) {
 			t.Fatal("a heavy path had no probe, or more than one")
 		}
 	})

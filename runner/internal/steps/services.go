@@ -142,7 +142,7 @@ func (s Kill) about() About {
 func (s Kill) on(l *Lab, h *topology.Host) error {
 	f := faultOf(s, h)
 	if f.Lasts != model.Passing {
-		return keepDown(l, h, f, s.Service, stopAbruptly, ensureStarted)
+		return keepDown(l, h, f, s.Service, onceRunning(stopAbruptly), ensureStarted)
 	}
 	return crash(l, h, f, s.Service, killService)
 }
@@ -155,7 +155,7 @@ func crash(l *Lab, h *topology.Host, f *model.Fault, role selector.Role, kill ac
 	}
 	l.Record.ExpectExits()
 	return l.inject(f, func() error {
-		if err := inTurn(found, with(l, kill)); err != nil {
+		if err := inTurn(found, with(l, onceRunning(kill))); err != nil {
 			return err
 		}
 		return inTurn(found, func(service *topology.Service) error {
@@ -181,11 +181,6 @@ func stopAbruptly(l *Lab, service *topology.Service) error {
 func killService(l *Lab, service *topology.Service) error {
 	ctx, cancel := context.WithTimeout(context.Background(), labTimeout)
 	defer cancel()
-	if service.PID() == 0 && service.Wanted() { // it has exited, and the lab is about to start it again
-		if err := service.WaitReady(ctx); err != nil {
-			return err
-		}
-	}
 	pid := service.PID()
 	l.Record.Acted()
 	if err := service.Kill(ctx); err != nil {
@@ -209,7 +204,7 @@ func (s Pause) about() About {
 }
 
 func (s Pause) on(l *Lab, h *topology.Host) error {
-	return keepDown(l, h, faultOf(s, h), s.Service, pauseService, func(l *Lab, service *topology.Service) error {
+	return keepDown(l, h, faultOf(s, h), s.Service, onceRunning(pauseService), func(l *Lab, service *topology.Service) error {
 		if !service.Paused() {
 			return nil
 		}

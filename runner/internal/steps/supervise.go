@@ -101,6 +101,20 @@ func with(l *Lab, do action) func(*topology.Service) error {
 	return func(service *topology.Service) error { return do(l, service) }
 }
 
+// onceRunning has an action that needs a process wait for a service that has exited, and that the lab is about to start again.
+func onceRunning(do action) action {
+	return func(l *Lab, service *topology.Service) error {
+		if service.PID() == 0 && service.Wanted() {
+			ctx, cancel := context.WithTimeout(context.Background(), labTimeout)
+			defer cancel()
+			if err := service.WaitReady(ctx); err != nil {
+				return err
+			}
+		}
+		return do(l, service)
+	}
+}
+
 // keepDown injects a fault of a host's services: begin is done to each, the last first, and undo
 // ends it. A service that a step has dealt with meanwhile is left alone.
 func keepDown(l *Lab, h *topology.Host, f *model.Fault, role selector.Role, begin, undo action) error {
