@@ -118,7 +118,7 @@ issues:
     intermittent: true
     reason: An agent that has yet to reconnect to RabbitMQ misses l2population's one announcement of a new node.
 
-  - scenario: [control/reboot, control/crash-again]
+  - scenario: [control/reboot, control/crash-again, control/long-outage]
     impl: neutron,l2pop=on
     invariant: match
     step: [remove-workload, kill]

@@ -98,8 +98,9 @@ issues:
     log: {service: dockerd, line: change state NodeActive --> NodeFailed}
     reason: A node that joins a network waits 30s for the tables of a frozen peer. An attachment may take 20s.
 
+  # Every family has scenarios that reboot a node.
   - &predecessor
-    scenario: [identity/rename-after-crash, workload/burst]
+    scenario: "*"
     impl: swarm
     invariant: converge
     step: [rename, reboot]
@@ -108,7 +109,7 @@ issues:
     log: {service: dockerd, line: Bulk sync to node \S+ timed out}
     intermittent: true
     reason: After a crash or a quick reboot the engine waits 30s for the tables of its own predecessor, and gives its containers up.
-  - {<<: *predecessor, scenario: explore/*, step: [rename, reboot, kill]}
+  - {<<: *predecessor, scenario: explore/*, step: kill}
   - {<<: *predecessor, scenario: crash/amid-*, step: crash-at}
 
   - impl: swarm
