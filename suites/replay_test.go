@@ -83,7 +83,7 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 			replay(o.dir, run)
 		}
 	}
-	for i, c := range claims(true) {
+	for i, c := range matrix() {
 		// Which of that scenario's two reboots shows this defect depends on the order in which the nodes come up.
 		racy := c.defect == "entries-asked-once" && c.scenario == "node/reboot-all"
 		switch {
