@@ -64,7 +64,7 @@ issues:
     intermittent: true
     reason: A network with three ports on the node is not sent its tunnels again, and learns back only its unicasts.
 
-  - scenario: [disk/control-full, control/reboot]
+  - scenario: [disk/control-full, control/reboot, control/controller-restart]
     impl: neutron
     invariant: converge
     step: add-workload
@@ -72,7 +72,7 @@ issues:
     matches: still down
     log: {service: neutron-openvswitch-agent, line: Timeout in RPC method update_device_list}
     intermittent: true
-    reason: A call that is lost with RabbitMQ holds up the agent's loop for rpc_response_timeout, 60s, and a back-off.
+    reason: A call that is lost with RabbitMQ or the server holds up the agent's loop for rpc_response_timeout, 60s, and a back-off.
 
   - scenario: ovs/restart-with-flow-restore
     impl: neutron
@@ -169,13 +169,16 @@ issues:
     reason: A revived agent reports its working ports as down during its full sync, and the others delete their tunnels to it.
 
   # Any scenario may remove a node.
-  - scenario: "*"
+  - &lastports
+    scenario: "*"
     impl: neutron,l2pop=on
     invariant: match
     step: [remove-node, add-node, start, heal]
     matches: has gone, and \S+ still has the flow table=20,priority=2,dl_vlan=\d+,dl_dst=\S+ actions=pop_vlan,\S+,output:\d+ on br-tun
     intermittent: true
     reason: Of a node's last ports that are deleted at once, the first takes the tunnel, and the others' flows then stay.
+  - {<<: *lastports, scenario: workload/last-one-leaves, step: remove-workload}
+  - {<<: *lastports, scenario: node/readdressed, step: change-address}
 
   - scenario: "*"
     impl: neutron
