@@ -34,6 +34,20 @@ func TestTheManifestOfInitRunsAsItStands(t *testing.T) {
 	}
 }
 
+func TestTheManifestOfInitSurvivesADetachAmidItsRound(t *testing.T) {
+	onlyInFull(t)
+	folder := t.TempDir()
+	reconverge(t, "init", folder).expect(t, 0)
+	const write, rest = `ovs-vsctl --timeout=2 "$@"`, "while sleep 0.5"
+	manifest := readFile(t, filepath.Join(folder, "my-sdn.yaml"))
+	if !strings.Contains(manifest, write) || !strings.Contains(manifest, rest) {
+		t.Fatalf("the agent's round has changed:\n%s", manifest)
+	}
+	// This agent is nearly always between reading its workloads and writing their ports.
+	slow := strings.NewReplacer(write, "sleep 0.5; "+write, rest, "while true").Replace(manifest)
+	results(t, "run", "workload/overtaken", "--impl", writeFile(t, "slow.yaml", slow)).expect(t, 0, "1 passed")
+}
+
 func TestInitOverwritesNothing(t *testing.T) {
 	mine := writeFile(t, "my-sdn.yaml", "mine")
 	for _, arg := range []string{mine, filepath.Dir(mine)} {

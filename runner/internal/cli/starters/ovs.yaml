@@ -40,6 +40,10 @@ groups:
             for link in $(ls /var/lib/my-sdn); do
               [ ! -e "/sys/class/net/$link" ] || set -- "$@" -- --may-exist add-port br0 "$link"
             done
+            # The last round may have put a port back just after its detach.
+            for port in $(ovs-vsctl --timeout=2 list-ports br0 2>/dev/null | grep -v ^to-); do
+              [ -e "/var/lib/my-sdn/$port" ] || set -- "$@" -- --if-exists del-port br0 "$port"
+            done
             ovs-vsctl --timeout=2 "$@" && ovs-ofctl add-flow br0 priority=0,actions=normal
           }
           until configure; do sleep 0.5; done
