@@ -1,5 +1,5 @@
 # make run ARGS='ovs/restart --impl l2pop'   run scenarios; without ARGS, smoke on both references
-# make test, make test-full                  run the tests; the second adds the slow ones
+# make test, make test-full                  run the tests; the second adds hours of slow ones
 # make test-race                             run the lab tests under the race detector
 # make test-kernel                           run scenarios on the kernel datapath, in QEMU
 # make bench ARGS='outage bare=3,20'         measure; see docs/performance.md
@@ -74,7 +74,7 @@ test test-full test-race: build
 	set -x; $(TEST_ENV) go test "$$@" -p 1 -count 1 -timeout $(TEST_TIMEOUT) $(PACKAGES) $(ARGS)
 
 test-full: export RECONVERGE_FULL := 1
-test-full: TEST_TIMEOUT := 4h
+test-full: TEST_TIMEOUT := 12h
 
 # The test binary is also the sandbox and the reference programs. A sandbox is ended
 # by a kill, so it must stop at its first race for that to reach the logs.
