@@ -32,7 +32,7 @@ var crash = []Scenario{{
 	Guarantee: "Adding or removing a workload that dies after its first change succeeds when it is repeated, and leaves nothing behind.",
 	Report:    "https://github.com/Azure/azure-container-networking/pull/3254",
 	Run: func(ctx context.Context, lab *Lab) {
-		adding := CrashAt{On: lab.Target(), During: "add-workload", Point: "after: *", IfMade: true}
+		adding := CrashAt{On: lab.Target(), During: "add-workload", Point: "after: *", IfMade: true, ProgramsFirst: true}
 		removing := adding
 		removing.During = "remove-workload"
 

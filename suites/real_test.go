@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/reconverge/reconverge/reports"
-	"github.com/reconverge/reconverge/suites"
 )
 
 // gate runs a real implementation as a user's gate would: any failure, error or skip that its
@@ -35,19 +34,12 @@ func TestRealImplementations(t *testing.T) {
 				gate(t, impl, "--label-filter", "smoke && founding")
 				return
 			}
-			var ids []string
-			for _, scenario := range suites.All() {
-				if impl != "ovn" || scenario.ID != meetsFaultyCache {
-					ids = append(ids, scenario.ID)
-				}
-			}
-			gate(t, impl, ids...)
+			gate(t, impl)
 		})
 	}
 }
 
-// meetsFaultyCache is the scenario that mostly cannot be judged with OVN on the userspace datapath of Debian 12's OVS.
-const meetsFaultyCache = "crash/amid-an-operation"
+const meetsFaultyCache = "testdata/agent-amid-operations.yaml"
 
 func TestOVNSurvivesCrashesWhereTheCacheIsSound(t *testing.T) {
 	gate(t, "ovn,root="+debian13(t), meetsFaultyCache)

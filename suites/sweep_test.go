@@ -1,6 +1,7 @@
 package suites_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,23 @@ func TestAPointThatIsNotReachedIsNoPass(t *testing.T) {
 	t.Parallel()
 	o := results(t, "sweep", "--impl", "l2pop", "--phase", "restart", "--at", "after: address * on no-such-link")
 	o.expect(t, 3, "Points: 1 not reached.")
+}
+
+func TestAnAgentThatIsFasterDoesNotTakeAnOperationsCrash(t *testing.T) {
+	t.Parallel()
+	eager := writeFile(t, "eager.yaml", `
+extends: l2pop
+bounds: {agent: 2s}
+groups: [{name: node, services: [{name: eager, role: agent, run: [bash, -c, 'while sleep 0.005; do echo >/var/lib/beat; done']}]}]
+`)
+	results(t, "run", "crash/amid-an-operation", "--impl", eager+",defect=unplug-not-idempotent").expect(t, 1, "no port named")
+}
+
+func TestTheAgentIsCrashedWhereAnOperationsProgramsDoNotGetToThePoint(t *testing.T) {
+	t.Parallel()
+	const step = "steps: [{crash-at: {point: 'after: openflow: *', programs-first: true%s}}, converge]"
+	results(t, "run", "--impl", "l2pop", writeFile(t, "flows.yaml", fmt.Sprintf(step, ", during: remove-workload"))).expect(t, 0, "1 passed")
+	reconverge(t, "run", "--impl", "l2pop", writeFile(t, "start.yaml", fmt.Sprintf(step, ""))).expect(t, 2, "programs-first needs during")
 }
 
 func TestSweepWatchesShellScripts(t *testing.T) {

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 
 func init() {
 	define("Services",
-		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` (on the target, if its host is no node) or `remove-workload`. A point that does not come is an error, or with `if-made` a skip"),
+		allHosts[CrashAt]("crash-at", "starts it afresh, and kills it at [one change](sweep.md) that it makes `during` `start` (the default), `add-node`, `add-workload` (on the target, if its host is no node) or `remove-workload`. A point that does not come is an error, or with `if-made` a skip. `programs-first` spares the service, unless an operation's own programs never get there: then it is done once more"),
 		allHosts[ListChanges]("list-changes", "the same without the crash; the history keeps the names of the changes"),
 	)
 	explores(crashMoves)
@@ -68,10 +69,20 @@ type CrashAt struct {
 	Point string `yaml:"point,required"`
 	// IfMade has a point that does not come skip the scenario. Otherwise that is an error.
 	IfMade bool `yaml:"if-made,omitempty"`
+	// ProgramsFirst aims at the programs that attach or detach a workload on a node, where the service might get to the
+	// point before them. Only if they never get there is the operation done once more, with the service watched too.
+	ProgramsFirst bool `yaml:"programs-first,omitempty"`
 }
 
 func (s CrashAt) about() About {
 	return s.During.about(s.On, s.Service, fmt.Sprintf("crash it at %q", s.Point), linkNeeds(s.Point))
+}
+
+func (s CrashAt) validate() error {
+	if s.ProgramsFirst && s.During != AddingWorkload && s.During != RemovingWorkload {
+		return errors.New("programs-first needs during: add-workload or remove-workload")
+	}
+	return nil
 }
 
 func (s CrashAt) run(l *Lab, hosts []*topology.Host) error {
@@ -93,14 +104,24 @@ func (s CrashAt) follow(l *Lab, hosts []*topology.Host) error {
 	if s.During == AddingNode {
 		return set().addingNode()
 	}
+	operate := func(h *topology.Host, operation func(*trap, *topology.Host) error) error {
+		if s.ProgramsFirst {
+			first := set()
+			first.programsOnly = true
+			if err := operation(first, h); err != nil || first.sprung() {
+				return err
+			}
+		}
+		return operation(set(), h)
+	}
 	return each(hosts, func(h *topology.Host) error {
 		switch {
 		case s.During == AddingWorkload && isNode(h):
-			return set().addingWorkload(h)
+			return operate(h, (*trap).addingWorkload)
 		case s.During == AddingWorkload:
 			return set().servingAddition(h)
 		case s.During == RemovingWorkload:
-			return set().removingWorkload(h)
+			return operate(h, (*trap).removingWorkload)
 		}
 		return set().starting(h)
 	})

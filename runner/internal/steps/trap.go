@@ -24,6 +24,8 @@ type trap struct {
 	point string
 	// ifMade says that not every implementation gets to the point.
 	ifMade bool
+	// programsOnly leaves the services out of an operation's trap, which then need not spring.
+	programsOnly bool
 	// The watcher stays for the rest of the run: closing it would kill what it watches.
 	watcher  *topology.Watcher
 	services []*topology.Service
@@ -50,6 +52,15 @@ func (t *trap) arm() error {
 		close(t.crashed)
 	}()
 	return nil
+}
+
+func (t *trap) sprung() bool {
+	select {
+	case <-t.crashed:
+		return true
+	default:
+		return false
+	}
 }
 
 func (t *trap) watch() {
@@ -109,6 +120,9 @@ func (t *trap) conclude(failed error) (crashed bool, err error) {
 		return false, blame.Harness(fmt.Errorf("before any crash: %w", failed))
 	case failed != nil:
 		return false, failed
+	case t.programsOnly:
+		t.lab.Record.Saw("the operation's own programs did not get there")
+		return false, nil
 	case t.ifMade:
 		return false, blame.Unused("none of the %d changes that were seen is %q", len(changes), t.point)
 	case t.point != "":
@@ -187,21 +201,31 @@ func (t *trap) addingNode() error {
 	return err
 }
 
-// operating sets the trap for the host's services, if it has any, and for what the operation runs on it.
-func (t *trap) operating(h *topology.Host, operation func() error) (cutShort bool, err error) {
+// watchServices brings the host's services under the watcher, if it has any.
+func (t *trap) watchServices(h *topology.Host) (err error) {
 	if t.services, err = servicesOf(h, t.role); err != nil && t.role != "" {
-		return false, err
+		return err
 	}
 	failed, err := t.restart(t.watcher.Record)
 	if err := cmp.Or(err, failed); err != nil {
-		return false, blame.Harness(err)
+		return blame.Harness(err)
 	}
 	t.await(t.lull()) // what the start still changes does not belong to the operation
+	return nil
+}
+
+// operating sets the trap for the host's services, and for what the operation runs on it.
+func (t *trap) operating(h *topology.Host, operation func() error) (cutShort bool, err error) {
+	if !t.programsOnly {
+		if err := t.watchServices(h); err != nil {
+			return false, err
+		}
+	}
 	if err := t.arm(); err != nil {
 		return false, err
 	}
 	h.Watch(t.watcher)
-	failed = operation()
+	failed := operation()
 	h.Watch(nil)
 	crashed, err := t.conclude(failed)
 	if cutShort = crashed && err == nil && failed != nil; cutShort {
