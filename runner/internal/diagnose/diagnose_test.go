@@ -87,6 +87,9 @@ var failures = []struct {
 	{"a failed operation", func(s *sample) {
 		s.Steps[1].Problem = &history.Problem{Text: "exited", Invariant: history.Converge, Log: []string{"error: no port tap" + fmt.Sprint(s.n), "done"}}
 	}, `"restart agent on node-1" failed because its program said: "error: no port tap1"`},
+	{"an operation that failed in JSON", func(s *sample) {
+		s.Steps[1].Problem = &history.Problem{Text: "exited", Invariant: history.Converge, Log: []string{"{", `"msg": "it has no eth0"`, "}"}}
+	}, `"restart agent on node-1" failed because its program said: "\"msg\": \"it has no eth0\""`},
 	{"flows that were installed again", func(s *sample) {
 		s.recover(time.Second)
 		dated := history.Switch{Host: s.node(), Bridge: "br-tun"}

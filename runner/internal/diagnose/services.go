@@ -131,7 +131,7 @@ var (
 
 // telling picks the line of a log that is likeliest to say what went wrong.
 func telling(lines []string) string {
-	for _, pattern := range []*regexp.Regexp{grave, complaint, regexp.MustCompile(`\S`)} {
+	for _, pattern := range []*regexp.Regexp{grave, complaint, regexp.MustCompile(`\pL`)} {
 		for _, line := range slices.Backward(lines) {
 			if pattern.MatchString(line) {
 				return line
