@@ -86,6 +86,8 @@ func TestEveryStoredPlanReplaysToTheSameVerdict(t *testing.T) {
 	for i, c := range matrix() {
 		// Which of that scenario's two reboots shows this defect depends on the order in which the nodes come up.
 		racy := c.defect == "entries-asked-once" && c.scenario == "node/reboot-all"
+		// A program that dies by itself does so in whichever step has begun by then.
+		racy = racy || breaks[c.defect] == history.Survive
 		switch {
 		case labelled(c.scenario, "slow"):
 		case racy || orBreaks[c.defect] != nil: // it must fail again, but need not at the same check
