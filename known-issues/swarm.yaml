@@ -13,7 +13,7 @@ issues:
     reason: The only manager gossips with nobody after its restart, so a node that joins through it meanwhile hears of no other.
     report: https://github.com/moby/moby/issues/33346
 
-  - scenario: [control/node-replaced, control/missed-removal]
+  - scenario: [control/node-replaced, control/missed-removal, control/late-withdrawal]
     impl: swarm
     invariant: converge
     step: heal
