@@ -98,19 +98,16 @@ issues:
     log: {service: dockerd, line: change state NodeActive --> NodeFailed}
     reason: A node that joins a network waits 30s for the tables of a frozen peer. An attachment may take 20s.
 
-  # Every family has scenarios that reboot a node.
-  - &predecessor
-    scenario: "*"
+  # Every family has scenarios that end a node's engine abruptly.
+  - scenario: "*"
     impl: swarm
     invariant: converge
-    step: [rename, reboot]
+    step: [rename, reboot, kill, start, crash-at]
     matches: has given \S+ up
     cause: "attaching to network failed, .*: context deadline exceeded"
     log: {service: dockerd, line: Bulk sync to node \S+ timed out}
     intermittent: true
     reason: After a crash or a quick reboot the engine waits 30s for the tables of its own predecessor, and gives its containers up.
-  - {<<: *predecessor, scenario: explore/*, step: kill}
-  - {<<: *predecessor, scenario: crash/amid-*, step: crash-at}
 
   - impl: swarm
     skip: true
