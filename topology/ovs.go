@@ -29,7 +29,7 @@ type OVSConfig struct {
 	Database, Switch *ServiceConfig
 	// Remotes are further addresses for the lab's ovsdb-server.
 	Remotes []string
-	// Bare leaves out the spare tunnel ports, and the flush, that deal with a bug of some versions of OVS.
+	// Bare leaves out what deals with wrong cached flows of OVS: the spare tunnel ports, the flush, and ForgetOldPorts.
 	Bare bool
 }
 

@@ -20,9 +20,9 @@ type portKeeper struct {
 
 	mu   sync.Mutex
 	view ovs.View
-	// released is when flow-restore-wait was last cleared.
-	released time.Time
-	guard    *ovs.Guard
+	// released is when flow-restore-wait was last cleared, and vacated when a port last left the switch.
+	released, vacated time.Time
+	guard             *ovs.Guard
 	// failed is the first failure in the background. From then on no probe can be trusted.
 	failed error
 }
@@ -44,7 +44,9 @@ func (k *portKeeper) follow() error {
 		if k.view.AwaitsFlows && !view.AwaitsFlows {
 			k.released = time.Now()
 		}
-		k.view = view
+		if k.view = view; view.PortLeft {
+			k.vacated = time.Now()
+		}
 		k.failed = cmp.Or(k.failed, k.apply())
 	})
 	return nil

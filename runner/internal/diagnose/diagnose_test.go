@@ -3,6 +3,7 @@ package diagnose
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +112,7 @@ var failures = []struct {
 		s.Services = []history.ServiceEvent{{At: faultAt, Host: s.node(), Role: "vswitchd", What: history.Ready, PID: 7}}
 		s.Examination.Switches = []history.Switch{{Host: s.node(), Bridge: "br-tun"}, {Host: s.node(), Bridge: "br-int", Secure: true}}
 	}, "on node-1, the fail mode of br-tun is standalone"},
+	{"a leak through an old port's number", func(s *sample) { s.swapPorts() }, "on node-1, OVS had just deleted tap8 and added tap9. "},
 	{"nothing to see", func(s *sample) { s.trace(history.Arrived, defaultDrop) },
 		"the cause was not found: routes, neighbours and flows let the udp from w2 on node-2 to w1 on node-1 through"},
 }
@@ -187,6 +189,24 @@ func TestALateSummaryOfOVSIsDatedBack(t *testing.T) {
 	s.said(faultAt+11*time.Second, "ovs-vswitchd", "63|connmgr|INFO|br-tun<->unix#5: 1 flow_mods 10 s ago (1 deletes)")
 	if got := s.causes(); !strings.Contains(got, `OVS logged "1 deletes"`) {
 		t.Errorf("the causes are:\n%s", got)
+	}
+}
+
+func TestAnOldPortsNumberExplainsNoOtherLeak(t *testing.T) {
+	for name, change := range map[string]func(*sample){
+		"the lab waited for the port": func(s *sample) { s.Paths[0].Opened = s.Leaks[0].At - time.Millisecond },
+		"the leak lasts":              func(s *sample) { s.Leaks = append(s.Leaks, history.Sighting{At: s.Leaks[0].At + time.Second}) },
+		"the leak comes later":        func(s *sample) { s.Leaks[0].At += time.Second },
+		"the port is another's":       func(s *sample) { s.Snapshots[1].Workloads[0].Links[0].Peer++ },
+		"no port went":                func(s *sample) { s.Examination.Said = s.Examination.Said[1:] },
+		"the port went afterwards":    func(s *sample) { slices.Reverse(s.Examination.Said) },
+	} {
+		s := newSample(1)
+		s.swapPorts()
+		change(s)
+		if got := s.causes(); !strings.HasPrefix(got, "the cause was not found") {
+			t.Errorf("%s: the causes are:\n%s", name, got)
+		}
 	}
 }
 

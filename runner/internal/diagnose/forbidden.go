@@ -31,6 +31,9 @@ func forbidden(f *failure) (list []cause) {
 			list = slices.Concat(list, firstWrongTurn(f, t), unbarred(f, t), []cause{stillOpen(f, t)})
 		}
 	}
+	if len(list) == 0 && f.finding.Invariant == history.Isolate {
+		list = slices.Concat(inheritedNumber(f, first.Receiver), inheritedNumber(f, f.Paths[first.Path].From))
+	}
 	hosts = append([]string{f.endpointAt(first.Receiver).Node}, hosts...)
 	for _, host := range slices.Compact(append(hosts, f.suspects()...)) {
 		list = append(list, passingFlow(f, host, first.At, lead)...)

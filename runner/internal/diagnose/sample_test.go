@@ -98,6 +98,15 @@ func (s *sample) said(at time.Duration, service, text string) {
 	s.Examination.Said = append(s.Examination.Said, history.Saying{At: at, Host: s.node(), Service: service, Text: text})
 }
 
+// swapPorts has w1's port replace another, and a packet leak just after that.
+func (s *sample) swapPorts() {
+	s.after().Links = append(s.after().Links, history.Link{Name: fmt.Sprint("tap", s.n+8), Index: 9, Peer: 2})
+	s.Snapshots[1].Workloads = []history.WorkloadState{{Name: "w1", Node: s.node(), Stack: history.Stack{Links: []history.Link{{Index: 2, Peer: 9}}}}}
+	s.said(faultAt+2*time.Second, "ovs-vswitchd", fmt.Sprintf("00072|bridge|INFO|bridge br-int: deleted interface tap%d on port 2", s.n+7))
+	s.said(faultAt+2010*time.Millisecond, "ovs-vswitchd", fmt.Sprintf("00073|bridge|INFO|bridge br-int: added interface tap%d on port 6", s.n+8))
+	s.Leaks = []history.Sighting{{At: faultAt + 2050*time.Millisecond}}
+}
+
 // recover brings the path back after a gap, and asks whether that was hitless.
 func (s *sample) recover(after time.Duration) {
 	s.Paths[0].Spans[1].Last = faultAt + after

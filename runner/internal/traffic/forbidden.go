@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/reconverge/reconverge/fixtures"
 	"github.com/reconverge/reconverge/reports/history"
 	"github.com/reconverge/reconverge/topology"
 )
@@ -35,6 +37,26 @@ func (t *Traffic) deny(a, b *endpoint) error {
 		t.paths = append(t.paths, t.open(a, b, kind))
 	}
 	return nil
+}
+
+// outwaitOldPorts keeps new workloads from being watched while their switches may still take them for another tenant's.
+func (t *Traffic) outwaitOldPorts(hosts []*topology.Host, coming []*fixtures.Workload) {
+	tenants := map[int]bool{}
+	for _, w := range coming {
+		tenants[w.Tenant] = true
+	}
+	for _, end := range t.Endpoints() {
+		if !end.Host {
+			tenants[end.Tenant] = true
+		}
+	}
+	var all sync.WaitGroup
+	for _, h := range hosts {
+		if o := h.OVS(); o != nil && len(tenants) > 1 {
+			all.Go(o.ForgetOldPorts)
+		}
+	}
+	all.Wait()
 }
 
 // guard has every workload's link watched, once there is a second tenant.

@@ -116,6 +116,7 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 	if err := Sync(hosts); err != nil {
 		return err
 	}
+	t.outwaitOldPorts(hosts, workloads)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var fresh []*endpoint

@@ -90,6 +90,15 @@ func RemoveSpareTunnels() (args []string) {
 	return args
 }
 
+// AwaitRound returns when a round of the revalidators ends. An idle switch has one every 500 ms.
+var AwaitRound = []string{"ovs-appctl", "revalidator/wait"}
+
+// StartRound has the revalidators begin a round. Any edit of the tables does, also the deletion of a group
+// that is not there, which changes nothing and is not logged.
+func StartRound(bridge string) []string {
+	return OpenFlow("--no-names", "del-groups", bridge, "group_id=0xfe5ec0de")
+}
+
 // KernelDatapath is the name of the one kernel datapath that all of a switch's bridges share, and of its link.
 const KernelDatapath = "ovs-system"
 

@@ -26,6 +26,8 @@ type View struct {
 	Bridges map[string]string
 	// AwaitsFlows is set while flow-restore-wait is.
 	AwaitsFlows bool
+	// PortLeft is set if the latest change freed a port's number in the datapath.
+	PortLeft bool
 }
 
 // row has the monitored columns of all tables.
@@ -34,6 +36,7 @@ type row struct {
 	Type         string `json:"type"`
 	DatapathType string `json:"datapath_type"`
 	OtherConfig  cell   `json:"other_config"`
+	Index        cell   `json:"ifindex"`
 }
 
 // tables holds rows by table and id. In an update, a deleted row has no New.
@@ -54,6 +57,17 @@ func (t tables) apply(update tables) {
 	}
 }
 
+// losesPort reports whether an update deletes an interface, or finds that its link has gone.
+func (t tables) losesPort(update tables) bool {
+	for id, change := range update["Interface"] {
+		old := t["Interface"][id].New
+		if old != nil && (change.New == nil || old.Index.number(0) > 0 && old.Index.text() != change.New.Index.text()) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t tables) view() View {
 	v := View{Links: map[string]bool{}, Bridges: map[string]string{}}
 	for _, port := range t["Interface"] {
@@ -72,7 +86,7 @@ func (t tables) view() View {
 	return v
 }
 
-// The ifindex is monitored only so that a link that is recreated causes an update.
+// The ifindex is monitored so that a link that is deleted or recreated causes an update.
 const monitorRequest = `{"id":"monitor","method":"monitor","params":["Open_vSwitch",null,` +
 	`{"Interface":{"columns":["name","type","ifindex"]},"Bridge":{"columns":["name","datapath_type"]},` +
 	`"Open_vSwitch":{"columns":["other_config"]}}]}`
@@ -117,8 +131,11 @@ func (m *Monitor) read(changed func(View)) {
 		if json.Unmarshal(message.Result, &update) != nil {
 			return
 		}
+		left := known.losesPort(update)
 		known.apply(update)
-		changed(known.view())
+		view := known.view()
+		view.PortLeft = left
+		changed(view)
 	}
 }
 
