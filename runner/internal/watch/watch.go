@@ -90,7 +90,7 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 	// The judge settles every case long before this, unless the machine keeps stalling.
 	limit := asked + 10*(c.Bound+c.Ceiling+c.Hold+c.Settle) + c.Patience + 5*time.Minute
 	var tookBefore time.Duration
-	for open, flushed := true, false; open; {
+	for open, wasStuck := true, false; open; {
 		if _, err := reconnecting.look(c, false); err != nil {
 			return false, err
 		}
@@ -113,7 +113,7 @@ func (w *Watcher) watch(c *history.Check, reconnecting *reconnecting) (passed bo
 				return false, err
 			}
 		}
-		flushed = flushed || open && w.unstickBaseline(*c)
+		wasStuck = wasStuck || open && w.unstickBaseline(*c)
 		if !open && found.Stuck && !c.Baseline {
 			if err := w.flushCaches(c); err != nil {
 				return false, err
