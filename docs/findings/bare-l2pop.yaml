@@ -1,4 +1,4 @@
-# l2pop without the spare tunnel ports by which the lab keeps Open vSwitch's own bug out of verdicts.
+# l2pop without the workarounds by which the lab keeps Open vSwitch's own bugs out of verdicts.
 extends: l2pop
 groups:
   - name: node
