@@ -1,19 +1,20 @@
 package suites_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
 
-// slowRevalidators gives a workload the datapath number of another tenant's, whose cached flows last until the new one is attached.
+// slowRevalidators has a step give a workload the datapath number of another tenant's, whose cached flows last 0.7 s longer.
 const slowRevalidators = `
 lab: {layout: [3, 2], tenants: 2, target: node-1}
 steps:
   - command: {run: ovs-appctl revalidator/pause}
   - remove-workload: {late: 1ms}
   - together:
-      - add-workload: {tenant: 2}
-      - command: {run: "until ovs-appctl dpif/show | grep -q tap6; do sleep 0.02; done; sleep 0.5; ovs-appctl revalidator/resume"}
+      - %s
+      - command: {run: "sleep 0.7; ovs-appctl revalidator/resume"}
   - converge
 `
 
@@ -21,9 +22,16 @@ const inheritedNumber = "takes the old one's number in the datapath"
 
 func TestTheCachedFlowsOfAnOldPortAreNotBlamedOnTheNetwork(t *testing.T) {
 	t.Parallel()
-	scenario := writeFile(t, "slow.yaml", slowRevalidators)
-	results(t, "run", scenario, "--impl", "l2pop").expect(t, 0, "1 passed")
-	results(t, "run", scenario, "--impl", "../docs/findings/bare-l2pop.yaml").expect(t, 1, "isolate: ", "reached w6 on node-1 (tenant 2)")
+	for name, step := range map[string]string{"w6": "add-workload: {tenant: 2}", "w5": "migrate: {name: w5, to: target}"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenario := writeFile(t, "slow.yaml", fmt.Sprintf(slowRevalidators, step))
+			results(t, "run", scenario, "--impl", "l2pop").expect(t, 0, "1 passed")
+			if full() { // without the lab's wait, it leaks
+				results(t, "run", scenario, "--impl", "../docs/findings/bare-l2pop.yaml").expect(t, 1, "isolate: ", "reached "+name)
+			}
+		})
+	}
 }
 
 func TestABriefLeakOfTheNetworksOwnOutlastsTheWaitForTheCache(t *testing.T) {
@@ -46,7 +54,7 @@ steps:
   - remove-workload
   - together:
       - add-workload: {tenant: 2}
-      - command: {run: "while [ -e /run/careless ]; do sleep 0.01; done; sleep 0.4; ovs-vsctl set Port tap6 tag=4095"}
+      - command: {run: "while [ -e /run/careless ]; do sleep 0.01; done; sleep 1; ovs-vsctl set Port tap6 tag=4095"}
   - start
   - converge
 `))

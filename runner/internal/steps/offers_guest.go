@@ -104,7 +104,9 @@ func migrate(l *Lab, w *fixtures.Workload, to *topology.Host) error {
 	if l.Model.Blocked(model.Work{Host: from.ID}) || l.Model.Blocked(model.Work{Host: to.ID}) {
 		return fmt.Errorf("an active fault is in the way of moving %s from %s to %s; heal first", w.Name, from.ID, to.ID)
 	}
-	l.Traffic.Migrating(w, to)
+	if err := l.Traffic.Migrating(w, to); err != nil {
+		return err
+	}
 	l.disturb(model.Disturbance{Bound: "workload", Hosts: []string{from.ID, to.ID}})
 	l.Record.Acted()
 	paused, err := l.Driver.Migrate(context.Background(), w, to)

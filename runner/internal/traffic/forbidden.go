@@ -39,7 +39,7 @@ func (t *Traffic) deny(a, b *endpoint) error {
 	return nil
 }
 
-// outwaitOldPorts keeps new workloads from being watched while their switches may still take them for another tenant's.
+// outwaitOldPorts returns once no switch can take a workload that comes to it for another tenant's that has gone.
 func (t *Traffic) outwaitOldPorts(hosts []*topology.Host, coming []*fixtures.Workload) {
 	tenants := map[int]bool{}
 	for _, w := range coming {

@@ -9,8 +9,10 @@ import (
 )
 
 // Migrating excuses the paths that may end at a workload which is about to move, and has the next Focus begin with those.
-func (t *Traffic) Migrating(w *fixtures.Workload, to *topology.Host) {
-	t.config.Joining([]*topology.Host{to})
+func (t *Traffic) Migrating(w *fixtures.Workload, to *topology.Host) error {
+	if err := t.prepare([]*topology.Host{to}, w); err != nil {
+		return err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.focus.moving = w
@@ -21,6 +23,7 @@ func (t *Traffic) Migrating(w *fixtures.Workload, to *topology.Host) {
 		}
 	}
 	t.model.Displace(t.record.Now(), w.Name, served)
+	return nil
 }
 
 // Migrated follows a workload to its new node. Its paths go on, so that their gaps can be measured.

@@ -112,11 +112,9 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 			hosts = append(hosts, w.Host)
 		}
 	}
-	t.config.Joining(hosts)
-	if err := Sync(hosts); err != nil {
+	if err := t.prepare(hosts, workloads...); err != nil {
 		return err
 	}
-	t.outwaitOldPorts(hosts, workloads)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var fresh []*endpoint
@@ -133,6 +131,16 @@ func (t *Traffic) Start(workloads ...*fixtures.Workload) error {
 		return err
 	}
 	return t.join(append(fresh, nodes...))
+}
+
+// prepare readies hosts for the probes of workloads that come to them.
+func (t *Traffic) prepare(hosts []*topology.Host, coming ...*fixtures.Workload) error {
+	t.config.Joining(hosts)
+	if err := Sync(hosts); err != nil {
+		return err
+	}
+	t.outwaitOldPorts(hosts, coming)
+	return nil
 }
 
 // join begins to probe some endpoints.
